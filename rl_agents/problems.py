@@ -1,18 +1,28 @@
 """What counts as a problem, and which discount applies to it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
 from rl_envs import MDP, checks
+from rl_envs.lookup import NoModel, describe
 
-Problem = MDP | gym.Env[Any, Any]
+Problem = MDP | gym.Env[Any, Any] | Mapping[int, Any]  # the last is a toy-text P
 DEFAULT_GAMMA = 0.99
 
 
 def model_of(problem: Problem) -> MDP:
     return problem if isinstance(problem, MDP) else MDP.from_env(problem)
+
+
+def find_model(env: gym.Env[Any, Any]) -> MDP | None:
+    """The model that describes `env`, if there is one."""
+    try:
+        return MDP.from_env(env)
+    except NoModel:
+        return None
 
 
 def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = False) -> float:
@@ -21,7 +31,7 @@ def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = Fals
         return checks.number("gamma", gamma, 0, 1)
     if undiscounted:
         return 1.0
-    model = problem if isinstance(problem, MDP) else getattr(problem.unwrapped, "mdp", None)
+    model = describe(problem).model if isinstance(problem, gym.Env) else problem
     return model.gamma if isinstance(model, MDP) and model.gamma is not None else DEFAULT_GAMMA
 
 

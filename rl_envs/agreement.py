@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rl_envs import checks
+from rl_envs import checks, toy_text
 from rl_envs.env import TabularEnv
+from rl_envs.lookup import Description, describe
 from rl_envs.mdp import MDP
 
 FALSE_ALARM = 1e-4
@@ -36,19 +37,20 @@ class Tally(NamedTuple):
 
 
 def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> Coverage:
-    """Step `env`, and raise a ValueError if what it does cannot come from `env.unwrapped.P`.
+    """Step `env`, and raise a ValueError if what it does cannot come from its `P`.
 
     An outcome or a start that the model lacks fails at once. Frequencies fail only when a true model would
     be that far off in fewer than one run in 10,000, so more `steps` find smaller errors. Wrappers take
     part, and `env` needs a reset afterwards.
     """
     steps, seed = checks.integer("steps", steps, 1), checks.integer("seed", seed, 0)
-    mdp = MDP.from_env(getattr(env, "unwrapped", env))
-    starts, seen = _sample(env, mdp, steps, seed)
+    mdp = MDP.claimed(found := describe(env))
+    starts, seen = _sample(env, found, mdp, steps, seed)
     if stray := set(starts) - set(np.flatnonzero(mdp.start).tolist()):
         raise ValueError(f"reset gave state {stray.pop()!r}, where the model never starts")
     state, counts = np.arange(mdp.n_states), np.bincount(starts, minlength=mdp.n_states)
-    tallies = [Tally("reset", "state {}", state, counts, len(starts), mdp.start)]
+    start = counts / len(starts) if np.isnan(mdp.start[0]) else mdp.start  # an unknown one cannot be wrong
+    tallies = [Tally("reset", "state {}", state, counts, len(starts), start)]
     acting = mdp.acting_pairs()
     for pair, samples in seen.items():
         where = f"state {mdp.states[pair[0]]!r}, action {mdp.actions[pair[1]]!r}"
@@ -70,13 +72,15 @@ def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> C
     return Coverage(sum(1 for state, _ in seen if live[state]), int(live.sum()) * mdp.n_actions)
 
 
-def _sample(env: Any, mdp: MDP, steps: int, seed: int) -> tuple[list[Any], dict[tuple[int, int], list[Any]]]:
+def _sample(
+    env: Any, found: Description, mdp: MDP, steps: int, seed: int
+) -> tuple[list[Any], dict[tuple[int, int], list[Any]]]:
     """The starts, and each pair's (next state, terminated, reward)."""
     inner, rng = env.unwrapped, np.random.default_rng([seed, 1])
     live = rng.permutation(np.flatnonzero(~mdp.terminal)).tolist()
     # Where it is known how, the states and their actions take turns, so that far ones are tried too.
-    toy_text = any(kind.__module__.startswith("gymnasium.envs.toy_text") for kind in type(inner).__mro__)
-    position = "state" if isinstance(inner, TabularEnv) else "s" if toy_text else None
+    ours = isinstance(inner, TabularEnv) and found.layer is inner
+    position = "state" if ours else "s" if toy_text.origin(found) else None
     starts, seen, visits = [env.reset(seed=seed)[0]], defaultdict(list), list(range(mdp.n_states))
     state = starts[0]
     for step in range(steps):
@@ -87,6 +91,8 @@ def _sample(env: Any, mdp: MDP, steps: int, seed: int) -> tuple[list[Any], dict[
         action = visits[state] % mdp.n_actions if position else int(rng.integers(mdp.n_actions))
         visits[state] += 1
         next_state, reward, terminated, truncated, _ = env.step(action)
+        if terminated and not env.observation_space.contains(next_state):
+            next_state = state  # as the model reads it
         seen[int(state), action].append((next_state, terminated, reward))
         state = next_state
         if terminated or truncated or (position and step % 10 == 0):

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from rl_envs.checks import suggestion
@@ -227,28 +226,3 @@ def as_mask(given: Any, shape: tuple[int, ...]) -> np.ndarray:
     if mask.shape != shape:
         raise ValueError(f"mask must have shape {shape}, not {mask.shape}")
     return mask.copy()
-
-
-def toy_text(env: gym.Env[Any, Any], options: Arguments) -> Arguments:
-    P, spaces = getattr(env, "P", None), (env.observation_space, env.action_space)
-    sizes = [int(space.n) for space in spaces if isinstance(space, gym.spaces.Discrete) and space.start == 0]
-    if P is None or len(sizes) < 2:
-        raise ValueError(f"{env} has no model: that takes a table `P` over two Discrete spaces starting at 0")
-    if getattr(env, "fickle_passenger", False):
-        raise ValueError(
-            f"P does not describe {env}: a fickle passenger changes destination outside it. "
-            "For the bare model, make the environment with fickle_passenger=False"
-        )
-    start = options.get("start", getattr(env, "initial_state_distrib", None))
-    if start is None:
-        raise ValueError(f"{env} has no `initial_state_distrib`: use MDP.from_env(env, start=...)")
-    try:
-        lists = [P[s][a] for s in range(sizes[0]) for a in range(sizes[1])]
-        probability, next_state, reward, terminated = zip(*(o for found in lists for o in found), strict=True)
-    except (LookupError, TypeError, ValueError) as error:
-        form = "(probability, next state, reward, terminated)"
-        raise ValueError(f"P[s][a] of {env} must list {form} for every s and a: {error!r}") from None
-    state, action = np.divmod(np.repeat(np.arange(len(lists)), list(map(len, lists))), sizes[1])
-    columns = state, action, next_state, probability, reward, terminated
-    found = {"states": sizes[0], "actions": sizes[1], "start": start}
-    return found | options | dict(zip(COLUMNS, columns, strict=False))

@@ -1,19 +1,19 @@
 """The finite Markov decision process that environments sample and planners solve."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 
-from rl_envs import checks, constructors, exploring
+from rl_envs import checks, constructors, exploring, toy_text
 from rl_envs.files.atomic import FileName
 from rl_envs.labels import Labels, as_labels, find
+from rl_envs.lookup import Description, NoModel, describe
 from rl_envs.outcomes import TOLERANCE, Outcomes, tabulate
 from rl_envs.sampling import SMALL, Sampler
-from rl_envs.wrappers import bare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +33,7 @@ class MDP:
     states: Labels
     actions: Labels
     outcomes: Outcomes
-    start: np.ndarray
+    start: np.ndarray  # NaN if the model came from an environment that does not say
     mask: np.ndarray
     gamma: float | None
     layout: Any  # how pictures arrange the states, or None
@@ -117,13 +117,30 @@ class MDP:
         return cls.from_outcomes(**search.run(outcomes, start, actions, options))
 
     @classmethod
-    def from_env(cls, env: gym.Env[Any, Any], **options: Any) -> "MDP":
-        """The model of one of our environments, or of a toy-text one with `P[s][a]` lists."""
-        inner = bare(env)
-        own = getattr(inner, "mdp", None)
-        if not isinstance(own, MDP):
-            return cls.from_outcomes(**constructors.toy_text(inner, options))
-        return own.replace(**options) if options else own
+    def from_env(cls, env: gym.Env[Any, Any] | Mapping[int, Any] | list[Any], **options: Any) -> "MDP":
+        """The model that describes `env`: its `mdp`, or its toy-text `P[s][a]` lists. P alone serves too.
+
+        Under a wrapper or in a subclass that may change the dynamics there is none, unless that class has
+        its own `P` or `mdp`. If the environment has no `initial_state_distrib`, the start is unknown.
+        """
+        if isinstance(env, (Mapping, list)):
+            if isinstance(own := getattr(env, "_mdp", None), MDP):  # our own view of P
+                return own.replace(**options) if options else own
+            return cls.from_outcomes(**toy_text.outcomes(env) | options)
+        if (found := describe(env)).doubt:
+            raise NoModel(found.doubt)
+        return cls.claimed(found, **options)
+
+    @classmethod
+    def claimed(cls, found: Description, **options: Any) -> "MDP":
+        """The model that `lookup.describe` has `found`, whether or not it can be believed."""
+        if found.layer is None:
+            raise NoModel(found.doubt)
+        if isinstance(own := found.model, MDP):
+            return own.replace(**options) if options else own
+        arguments = toy_text.outcomes(found.model, found.layer) | {"start": toy_text.start(found.layer)}
+        mdp = cls.from_outcomes(**(arguments := arguments | options))
+        return replace(mdp, start=np.full(mdp.n_states, np.nan)) if arguments["start"] is None else mdp
 
     @staticmethod
     def load(path: FileName, **options: Any) -> "MDP":
@@ -140,12 +157,15 @@ class MDP:
         """To .npz, which keeps everything, or to .csv or .tsv, with labels as text and no layout."""
         from rl_envs.files import models
 
+        self.known_start()
         models.save(self, path)
 
     def replace(self, **options: Any) -> "MDP":
         """The same outcomes under another `gamma`, `start`, `terminal`, `mask` or labels."""
         names = "states", "actions", "gamma", "start", "mask", "layout"
         kept = {name: getattr(self, name) for name in names}
+        if "start" not in options:
+            self.known_start()
         _, probability, next_state, reward, terminated, spread = self.outcomes
         state, action = np.divmod(self.outcome_pairs(), self.n_actions)
         columns = state, action, next_state, probability, reward, terminated, spread if len(spread) else 0.0
@@ -179,11 +199,18 @@ class MDP:
     @cached_property
     def terminal(self) -> np.ndarray:
         """(S,) booleans: the states where every outcome stays put, pays 0 and is terminated."""
-        table, state = self.outcomes, self.outcome_pairs() // self.n_actions
-        resting = table.terminated & (table.next_state == state) & (table.reward == 0)
+        table, bounds = self.outcomes, self.outcomes.offsets[:: self.n_actions]
+        # Every result asks, so only the few states whose first outcome is terminated are looked into.
+        terminal = table.terminated[bounds[:-1]]
+        states = np.flatnonzero(terminal)
+        counts = bounds[states + 1] - bounds[states]
+        state = np.repeat(states, counts)
+        outcome = np.arange(len(state)) + np.repeat(bounds[states + 1] - counts.cumsum(), counts)
+        resting = table.terminated[outcome] & (table.next_state[outcome] == state)
+        resting &= table.reward[outcome] == 0
         if len(table.spread):
-            resting &= table.spread == 0
-        terminal = np.logical_and.reduceat(resting, table.offsets[: -1 : self.n_actions])
+            resting &= table.spread[outcome] == 0
+        terminal[state[~resting]] = False
         terminal.flags.writeable = False
         return terminal
 
@@ -197,12 +224,27 @@ class MDP:
 
     @cached_property
     def sampler(self) -> Sampler:
-        return Sampler.build(self.outcomes, self.acting_pairs(), self.start)
+        return Sampler.build(self.outcomes, self.acting_pairs(), self.known_start())
 
     @cached_property
     def python_sampler(self) -> tuple[Any, ...]:
         """The sampler's columns in forms that give Python numbers."""
         return tuple(a.tolist() if len(a) < SMALL else a.data for a in self.sampler)
+
+    def known_start(self) -> np.ndarray:
+        """`start`, for what cannot do without it."""
+        if np.isnan(self.start[0]):
+            raise NoModel(
+                "this needs to know where episodes start, and the environment does not say: give it an "
+                "`initial_state_distrib`, or use MDP.from_env(env, start=...)"
+            )
+        return self.start
+
+    def moves(self, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From which states to which an episode can go on, by the actions that (S, A) `taken` marks."""
+        pairs = self.outcome_pairs()
+        used = (taken.ravel()[pairs] > 0) & ~self.outcomes.terminated
+        return pairs[used] // self.n_actions, self.outcomes.next_state[used]
 
     def outcome_pairs(self) -> np.ndarray:
         """For each outcome, its `state * n_actions + action`."""

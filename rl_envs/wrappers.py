@@ -1,5 +1,6 @@
 """What can be known about an environment through its wrappers."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,10 @@ TRANSPARENT = {
 }
 
 
+class Transparent(gym.Wrapper[Any, Any, Any, Any]):
+    """A base for wrappers that only watch. The model inside one still counts as describing it."""
+
+
 def wrappers(env: gym.Env[Any, Any]) -> Iterator[gym.Wrapper[Any, Any, Any, Any]]:
     """The wrappers of `env`, outermost first."""
     while isinstance(env, gym.Wrapper):
@@ -25,19 +30,22 @@ def wrappers(env: gym.Env[Any, Any]) -> Iterator[gym.Wrapper[Any, Any, Any, Any]
         env = env.env
 
 
-def bare(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """The innermost environment, provided that its model also describes `env`."""
-    if not isinstance(env, gym.Env):
-        hint = f"; pass gym.make({env!r})" if isinstance(env, str) else ""
-        raise TypeError(f"expected a Gymnasium environment, not {type(env).__name__}{hint}")
-    for wrapper in wrappers(env):
-        kind = type(wrapper)
-        if f"{kind.__module__.partition('.')[0]}.{kind.__name__}" not in TRANSPARENT:
-            raise ValueError(
-                f"P does not describe this environment: the wrapper {kind.__name__} may change its "
-                "observations, actions or rewards. For the bare model, pass env.unwrapped"
-            )
-    return env.unwrapped
+def layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
+    """The wrappers of `env`, outermost first, and then the environment inside them."""
+    found = [env]
+    while isinstance(env, gym.Wrapper):
+        found.append(env := env.env)
+    return found
+
+
+@functools.lru_cache(256)
+def is_transparent(kind: type) -> bool:
+    """Whether this is a class of wrapper that changes no observation, action, mask or reward."""
+    if not issubclass(kind, gym.Wrapper) or hasattr(kind, "action_masks"):
+        return False
+    name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    passes_on = kind.step is gym.Wrapper.step and kind.reset is gym.Wrapper.reset
+    return name in TRANSPARENT or issubclass(kind, Transparent) or passes_on
 
 
 def time_limit(env: gym.Env[Any, Any]) -> int | None:

@@ -7,7 +7,9 @@ import numpy as np
 
 from rl_agents.learning.learner import Env
 from rl_agents.planning import evaluate, solve
+from rl_agents.problems import find_model
 from rl_envs import MDP
+from rl_envs.reach import distances
 from rl_envs.wrappers import time_limit
 
 Columns = dict[str, np.ndarray]
@@ -39,10 +41,8 @@ class Scorer:
 
     @classmethod
     def of(cls, env: Env, gamma: float) -> "Scorer | None":
-        try:
-            return cls(MDP.from_env(env), gamma, time_limit(env))
-        except ValueError:  # no model, or none that describes the wrapped environment
-            return None
+        mdp = find_model(env)
+        return None if mdp is None or np.isnan(mdp.start[0]) else cls(mdp, gamma, time_limit(env))
 
     def on(self, env: Env) -> "Scorer":
         """The scorer for another run's environment: this one, if it poses the same problem."""
@@ -95,13 +95,8 @@ class Scorer:
         return evaluate(self.mdp, np.frombuffer(policy, np.int64), **self.criterion).value
 
     def _true_values(self, table: bytes) -> tuple[np.ndarray, np.ndarray]:
-        from scipy.sparse import csgraph, csr_matrix
-
-        mdp, pairs = self.mdp, self.mdp.outcome_pairs()
+        mdp = self.mdp
         policy = np.frombuffer(table).reshape(mdp.mask.shape)
-        used = (policy.ravel()[pairs] > 0) & ~mdp.outcomes.terminated
-        edges = pairs[used] // mdp.n_actions, mdp.outcomes.next_state[used]
-        graph = csr_matrix((np.ones(used.sum()), edges), shape=(mdp.n_states,) * 2)
-        distance = csgraph.dijkstra(graph, indices=np.flatnonzero(mdp.start), min_only=True)
+        distance = distances(*mdp.moves(policy), mdp.start > 0)
         states = np.flatnonzero(np.isfinite(distance) & ~mdp.terminal)
         return states, evaluate(mdp, policy, gamma=self.gamma, tol=self.criterion["tol"]).V[states]

@@ -11,7 +11,8 @@ from rl_agents.offline.policies import tabulated
 from rl_agents.problems import Problem
 from rl_agents.spaces import Numbering
 from rl_envs import MDP, checks
-from rl_envs.wrappers import bare, time_limit
+from rl_envs.lookup import describe
+from rl_envs.wrappers import time_limit
 
 MAX_EPISODE_STEPS = 1_000_000
 STEP = [
@@ -74,7 +75,7 @@ class Actor:
     """Draws a policy's actions."""
 
     def __init__(self, env: gym.Env[Any, Any], policy: Any) -> None:
-        model = _model(env)
+        model = describe(env).labelled
         self.spaces = Numbering(env.observation_space), Numbering(env.action_space, "action")
         check_size(self.spaces[0].size, self.spaces[1].size)
         self.states, self.actions = (
@@ -118,12 +119,3 @@ class Actor:
                 f"the policy takes {action!r}, which is no action of state {self.states[state]!r}"
             )
         return shares
-
-
-def _model(env: gym.Env[Any, Any]) -> MDP | None:
-    """The model of one of our environments, unless a wrapper may have changed what its labels mean."""
-    try:
-        model = getattr(bare(env), "mdp", None)
-    except ValueError:
-        return None
-    return model if isinstance(model, MDP) else None
