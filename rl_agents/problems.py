@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from rl_envs import MDP, checks
+from rl_envs import MDP, checks, toy_text
 from rl_envs.lookup import NoModel, describe
 
 Problem = MDP | gym.Env[Any, Any] | Mapping[int, Any]  # the last is a toy-text P
@@ -23,6 +23,13 @@ def find_model(env: gym.Env[Any, Any]) -> MDP | None:
         return MDP.from_env(env)
     except NoModel:
         return None
+
+
+def masks_bind(env: gym.Env[Any, Any]) -> bool:
+    """Whether a fixed policy must keep to `info["action_mask"]`. It need not where P covers every action."""
+    found = describe(env)
+    covered = found.layer is not None and not isinstance(found.model, MDP)
+    return not (covered and (not found.doubt or toy_text.origin(found) == "taxi"))
 
 
 def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = False) -> float:

@@ -47,6 +47,15 @@ class Numbering:
             raise self._outside(element) from None
         return number
 
+    def next_number(self, element: Any, terminated: bool, state: int) -> int:
+        """Nothing is read from the observation that ends an episode, so one outside counts as `state`."""
+        try:
+            return self.number(element)
+        except ValueError:
+            if terminated:
+                return state
+            raise
+
     def element(self, number: int) -> Any:
         if self.scalar:
             return number + self.starts[0]

@@ -58,6 +58,10 @@ def suggestion(wrong: Any, known: Iterable[Any]) -> str:
     return f"; did you mean {by_text[close[0]]!r}?" if close else ""
 
 
+def listing(items: list[str], most: int = 10) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
 def _bounds(low: float, high: float) -> str:
     if high < math.inf:
         return f" from {low:,} to {high:,}"

@@ -138,9 +138,9 @@ class MDP:
             raise NoModel(found.doubt)
         if isinstance(own := found.model, MDP):
             return own.replace(**options) if options else own
-        arguments = toy_text.outcomes(found.model, found.layer) | {"start": toy_text.start(found.layer)}
-        mdp = cls.from_outcomes(**(arguments := arguments | options))
-        return replace(mdp, start=np.full(mdp.n_states, np.nan)) if arguments["start"] is None else mdp
+        start = options.pop("start", toy_text.start(found.layer))
+        mdp = cls.from_outcomes(**toy_text.outcomes(found.model, found.layer) | options, start=start)
+        return replace(mdp, start=np.full(mdp.n_states, np.nan)) if start is None else mdp
 
     @staticmethod
     def load(path: FileName, **options: Any) -> "MDP":

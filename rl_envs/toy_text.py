@@ -42,7 +42,8 @@ def start(supplier: gym.Env[Any, Any]) -> np.ndarray | None:
             return found
         if not isinstance(layer, gym.Wrapper):
             return None if layer is supplier else getattr(own_attribute(layer, "mdp"), "start", None)
-        resets_alike = type(layer).reset is gym.Wrapper.reset or is_transparent(type(layer))
+        kind: Any = type(layer)
+        resets_alike = kind.reset is gym.Wrapper.reset or is_transparent(kind)
         if not (resets_alike and keeps_spaces(layer)):
             break
     return None

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -25,6 +26,8 @@ def main() -> None:
     # and once more at exit, would slow a short run noticeably.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label that the stream cannot encode is escaped
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], "melon", standalone_mode=False))
     except Exception as error:
@@ -32,5 +35,5 @@ def main() -> None:
         expected = ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError
         if "MELON_TRACEBACK" in os.environ or not (usage or isinstance(error, expected)):
             raise
-        print("melon:", *(usage() if usage else str(error)).split(), file=sys.stderr)
+        print("melon:", *(usage() if usage else str(error) or repr(error)).split(), file=sys.stderr)
         sys.exit(2 if usage else 1)

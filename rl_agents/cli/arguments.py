@@ -1,9 +1,10 @@
 """Arguments that several commands share."""
 
 import ast
-import itertools
-import re
-from pathlib import Path
+import contextlib
+import csv
+import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -18,6 +19,21 @@ EnvArguments = Annotated[
     list[str] | None,
     typer.Option("--env-arg", "-e", metavar="NAME=VALUE", help="An argument of the environment; may repeat."),
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        "-c",
+        metavar="NAME=HEADING[,HEADING]",
+        help="The table's own heading for a column; may repeat.",
+    ),
+]
+Encoding = Annotated[str | None, typer.Option(help="Of the table, such as cp1252 or gbk. Default: UTF-8.")]
+PolicyColumns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=HEADING[,HEADING]", help="As --column, for the policy's table."),
+]
+PolicyEncoding = Annotated[str | None, typer.Option(help="As --encoding, for the policy's table.")]
 Gamma = Annotated[float | None, typer.Option(help="The discount. Default: the model's own, or 0.99.")]
 
 
@@ -25,9 +41,7 @@ def settings(pairs: list[str] | None) -> dict[str, Any]:
     """NAME=VALUE pairs as a dict. A value is a Python literal, true or false, or else text."""
     found = {}
     for pair in pairs or []:
-        name, equals, text = (part.strip() for part in pair.partition("="))
-        if not equals:
-            raise ValueError(f"expected NAME=VALUE, not {pair!r}")
+        name, text = _split(pair, "NAME=VALUE")
         try:
             found[name] = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
         except (ValueError, SyntaxError):
@@ -35,14 +49,54 @@ def settings(pairs: list[str] | None) -> dict[str, Any]:
     return found
 
 
+def table_options(columns: list[str] | None, encoding: str | None) -> dict[str, Any]:
+    """The keywords of a table's reader, for those of `-c` and `--encoding` that were given."""
+    found = {}
+    for pair in columns or []:
+        name, headings = _split(pair, "NAME=HEADING")
+        several = [heading.strip() for heading in next(csv.reader([headings], skipinitialspace=True), [""])]
+        found[name] = several if len(several) > 1 else several[0]
+    return {name: given for name, given in {"columns": found, "encoding": encoding}.items() if given}
+
+
+def with_table(pairs: list[str] | None, columns: list[str] | None, encoding: str | None) -> list[str]:
+    """An environment's NAME=VALUE pairs, with those for reading its table."""
+    return [
+        *(pairs or []),
+        *(f"{name}={given!r}" for name, given in table_options(columns, encoding).items()),
+    ]
+
+
 def make_env(name: str, pairs: list[str] | None = None) -> "gym.Env[Any, Any]":
     from rl_agents.problems import make
 
-    return make(name, **settings(pairs))
+    with naming_unused_columns():
+        return make(name, **settings(pairs))
 
 
-def new_picture(name: str) -> Path:
-    """NAME.png in this folder, or NAME-2.png and so on: an earlier picture is never overwritten."""
-    stem = re.sub(r"[^\w.-]+", "-", Path(name).name)
-    paths = (Path(f"{stem}-{n}.png" if n > 1 else f"{stem}.png") for n in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+def read_policy(name: str, columns: list[str] | None, encoding: str | None, exact_labels: bool) -> Any:
+    """What POLICY stands for: the word uniform, or a table."""
+    import rl_agents as rl
+
+    if name == "uniform":
+        return name
+    with naming_unused_columns():
+        return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
+
+
+@contextlib.contextmanager
+def naming_unused_columns() -> Iterator[None]:
+    from rl_envs.files.tables import unused_columns
+
+    with unused_columns() as unused:
+        yield
+    for source, headings in unused:
+        if headings:
+            print(f"melon: {source}: columns not used: {', '.join(map(repr, headings))}", file=sys.stderr)
+
+
+def _split(pair: str, form: str) -> tuple[str, str]:
+    name, equals, text = (part.strip() for part in pair.partition("="))
+    if not equals:
+        raise ValueError(f"expected {form}, not {pair!r}")
+    return name, text

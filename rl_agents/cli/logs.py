@@ -3,13 +3,26 @@
 import json
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rl_agents.cli.arguments import (
+    Columns,
+    Encoding,
+    PolicyColumns,
+    PolicyEncoding,
+    naming_unused_columns,
+    read_policy,
+    table_options,
+)
+from rl_agents.cli.destination import Destination, Force
 from rl_agents.cli.output import finite
 
-LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A CSV file of logged steps.")]
+if TYPE_CHECKING:
+    from rl_agents import Log
+
+LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A table of logged steps.")]
 ExactLabels = Annotated[
     bool, typer.Option("--exact-labels", help="Labels such as Dry and dry differ, and are no typing mistake.")
 ]
@@ -24,25 +37,28 @@ def register(app: typer.Typer) -> None:
 def fit(
     path: LogFile,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save the model, as .csv or .npz.")
+        Path | None, typer.Option("--output", "-o", help="Save the model, as a table or .npz.")
     ] = None,
+    force: Force = False,
     gamma: Annotated[float | None, typer.Option(help="The discount to keep with the model.")] = None,
     unseen_value: Annotated[
         float | None, typer.Option(help="The worth of a state with no logged step. Default: the worst.")
     ] = None,
+    column: Columns = None,
+    encoding: Encoding = None,
     exact_labels: ExactLabels = False,
     as_json: AsJson = False,
 ) -> None:
     """Count a model from a log, and report what the log never tried."""
     from rl_agents import offline
-    from rl_agents.offline.fitting import listing
+    from rl_envs.checks import listing
 
-    log = offline.Log.read(path, exact_labels=exact_labels)
+    if output and output.expanduser().exists() and output.expanduser().samefile(path.expanduser()):
+        raise ValueError(f"the model would replace the log {path}: choose another output")
+    destination = output and Destination(output, force)
+    log = _read_log(path, column, encoding, exact_labels)
     model = offline.fit_mdp(log, gamma=gamma, unseen_value=unseen_value)
-    if output is not None:
-        if output.expanduser().exists() and output.expanduser().samefile(path.expanduser()):
-            raise ValueError(f"the model would replace the log {path}: choose another output")
-        model.save(output)
+    saved = destination and destination.write(model.save)
     sizes = {"steps": len(log), "episodes": log.n_episodes, "truncated": int(log.truncated.sum())}
     if as_json:
         labels = {"states": model.states, "actions": model.actions}
@@ -55,7 +71,7 @@ def fit(
     if model.unseen:
         worth = "the worst reward for ever" if unseen_value is None else f"{unseen_value:g}"
         print(f"Entered but never left, and so valued at {worth}: {listing(list(map(repr, model.unseen)))}")
-    print("Add --output FILE to save the model" if output is None else f"Saved {output}")
+    print("Add --output FILE to save the model" if saved is None else f"Saved {saved}")
 
 
 def estimate(
@@ -63,7 +79,7 @@ def estimate(
     policy: Annotated[
         str,
         typer.Argument(
-            metavar="POLICY", help="A CSV file with state, action and optionally probability; or uniform."
+            metavar="POLICY", help="A table with state, action and optionally probability; or uniform."
         ),
     ],
     gamma: Annotated[
@@ -80,6 +96,10 @@ def estimate(
     ] = None,
     resamples: Annotated[int, typer.Option(help="Bootstrap resamples.")] = 500,
     seed: Annotated[int, typer.Option(help="Seeds the bootstrap.")] = 0,
+    policy_column: PolicyColumns = None,
+    policy_encoding: PolicyEncoding = None,
+    column: Columns = None,
+    encoding: Encoding = None,
     exact_labels: ExactLabels = False,
     as_json: AsJson = False,
 ) -> None:
@@ -89,8 +109,8 @@ def estimate(
 
     if gamma is None:
         gamma = DEFAULT_GAMMA if horizon in (None, math.inf) else 1.0
-    target = policy if policy == "uniform" else offline.read_policy(policy, exact_labels=exact_labels)
-    log = offline.Log.read(path, exact_labels=exact_labels)
+    target = read_policy(policy, policy_column, policy_encoding, exact_labels)
+    log = _read_log(path, column, encoding, exact_labels)
     found = offline.estimate(
         log,
         target,
@@ -114,3 +134,10 @@ def estimate(
         print(
             f"The interval allows for a chance of {found.unsupported:.2g} of doing what the log never tried"
         )
+
+
+def _read_log(path: Path, columns: list[str] | None, encoding: str | None, exact_labels: bool) -> "Log":
+    from rl_agents import Log
+
+    with naming_unused_columns():
+        return Log.read(path, exact_labels=exact_labels, **table_options(columns, encoding))

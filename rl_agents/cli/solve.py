@@ -1,69 +1,156 @@
-"""melon solve"""
+"""melon solve and melon evaluate"""
 
 import json
 import math
-from typing import Annotated, Any
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, make_env
+from rl_agents.cli.arguments import (
+    Columns,
+    Encoding,
+    EnvArguments,
+    EnvName,
+    Gamma,
+    PolicyColumns,
+    PolicyEncoding,
+    make_env,
+    read_policy,
+    with_table,
+)
+from rl_agents.cli.destination import Destination, Force
 from rl_agents.cli.output import finite
+
+if TYPE_CHECKING:
+    from rl_agents import Evaluation
+
+Horizon = Annotated[int | None, typer.Option(help="Count only so many steps.")]
+Average = Annotated[
+    bool, typer.Option("--average", help="Reward per step, over the horizon or in the long run.")
+]
+Tolerance = Annotated[float, typer.Option(help="The greatest error allowed in any value.")]
+PolicyOutput = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="Save the policy and its values, as .csv, .xlsx or .parquet."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with null for a value that is not finite.")]
 
 
 def register(app: typer.Typer) -> None:
-    app.command("solve")(solve)
+    app.command()(solve)
+    app.command()(evaluate)
 
 
 def solve(
     env: EnvName,
     gamma: Gamma = None,
-    horizon: Annotated[int | None, typer.Option(help="Count only so many steps.")] = None,
-    average: Annotated[
-        bool, typer.Option("--average", help="Reward per step, over the horizon or in the long run.")
-    ] = False,
-    tol: Annotated[float, typer.Option(help="The greatest error allowed in any value.")] = 1e-6,
-    env_arguments: EnvArguments = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print JSON, with null for a value of -inf.")
-    ] = False,
+    horizon: Horizon = None,
+    average: Average = False,
+    tol: Tolerance = 1e-6,
+    env_arg: EnvArguments = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    output: PolicyOutput = None,
+    force: Force = False,
+    as_json: AsJson = False,
 ) -> None:
     """Print the optimal value and action of each state. With a horizon, those of the first step."""
-    import warnings
+    import rl_agents as rl
 
-    from rl_agents import planning
-    from rl_agents.planning.criteria import Criterion
-    from rl_agents.problems import model_of
+    destination = output and Destination(output, force)
+    problem = make_env(env, with_table(env_arg, column, encoding))
+    _report(rl.solve, problem, gamma, horizon, average, tol, destination, as_json)
 
-    mdp = model_of(make_env(env, env_arguments))
-    gamma = Criterion.of(mdp, gamma, horizon, average).gamma
-    with warnings.catch_warnings(record=True, action="always", category=planning.PrecisionWarning) as caught:
-        best = planning.solve(mdp, gamma=gamma, horizon=horizon, average=average, tol=tol)
+
+def evaluate(
+    env: EnvName,
+    policy: Annotated[
+        str,
+        typer.Argument(
+            metavar="POLICY",
+            help="A table with state, action and optionally probability; a saved agent; or uniform.",
+        ),
+    ],
+    gamma: Gamma = None,
+    horizon: Horizon = None,
+    average: Average = False,
+    tol: Tolerance = 1e-6,
+    env_arg: EnvArguments = None,
+    column: Columns = None,
+    encoding: Encoding = None,
+    policy_column: PolicyColumns = None,
+    policy_encoding: PolicyEncoding = None,
+    output: PolicyOutput = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print the exact value of a policy in each state. With a horizon, that of the first step."""
+    import rl_agents as rl
+    from rl_envs.files.tables import is_table
+
+    destination, arguments = output and Destination(output, force), with_table(env_arg, column, encoding)
+    problem = make_env(env, arguments)
+    if policy == "uniform" or is_table(policy):
+        followed = read_policy(policy, policy_column, policy_encoding, exact_labels=True)
+    else:
+        followed = rl.load(policy, problem)
+    horizon = len(followed) if horizon is None and isinstance(followed, list) else horizon
+    _report(
+        partial(rl.evaluate, policy=followed), problem, gamma, horizon, average, tol, destination, as_json
+    )
+
+
+def _report(
+    planner: Callable[..., "Evaluation"],
+    problem: Any,
+    gamma: float | None,
+    horizon: int | None,
+    average: bool,
+    tol: float,
+    destination: Destination | None,
+    as_json: bool,
+) -> None:
+    from rl_agents import PrecisionWarning
+    from rl_agents.problems import discount
+
+    gamma = discount(problem, gamma, undiscounted=average or horizon is not None)
+    with warnings.catch_warnings(record=True, action="always", category=PrecisionWarning) as caught:
+        found = planner(problem, gamma=gamma, horizon=horizon, average=average, tol=tol)
     for warning in caught:
         typer.echo(f"melon: {warning.message}", err=True)
-    actions = [mdp.actions[action] for action in (best.policy[0] if horizon else best.policy).tolist()]
+    saved, actions = destination and destination.write(found.save), found._decisions()
 
     if as_json:
-        found = {
-            "states": list(mdp.states),
-            "V": list(map(finite, best.V.tolist())),
-            "policy": actions,
-            "value": finite(best.value),
-            "error_bound": best.error_bound,
+        fields = {
+            "states": list(found.states),
+            "V": list(map(finite, found.V.tolist())),
+            "policy": [{str(a): p for a, p in x.items()} if isinstance(x, dict) else x for x in actions],
+            "value": finite(found.value),
+            "error_bound": found.error_bound,
             "gamma": gamma,
-            "method": best.method,
+            "method": found.method,
         }
-        print(json.dumps(found, default=_plain))
+        print(json.dumps(fields | ({"saved": str(saved)} if saved else {}), default=_plain))
         return
 
-    digits = max(6, math.ceil(-math.log10(max(tol, best.error_bound))))
+    digits = max(6, math.ceil(-math.log10(max(tol, found.error_bound))))
     rows = [("state", "value", "action")]
-    for state, value, action, ended in zip(mdp.states, best.V, actions, mdp.terminal, strict=True):
-        rows.append((_text(state), f"{value:z.{digits}f}", "(terminal)" if ended else _text(action)))
+    for state, value, action in zip(found.states, found.V.tolist(), actions, strict=True):
+        idle = "(none given)" if math.isnan(value) else "(terminal)"
+        shown = "unknown" if math.isnan(value) else f"{value:z.{digits}f}"
+        rows.append((_text(state), shown, idle if action is None else _text(action)))
     left, middle = (max(len(row[column]) for row in rows) for column in (0, 1))
     print("\n".join(f"{state:{left}}  {value:>{middle}}  {action}" for state, value, action in rows))
     criterion = [f"gamma {gamma:.15g}", *[f"horizon {horizon}"] * bool(horizon), *["per step"] * average]
-    print(f"\nValue from the start: {best.value:z.{digits}f} ({', '.join(criterion)})")
-    print(f"Error at most {best.error_bound:.1e}, by {best.method}")
+    value = "unknown, as the start is" if math.isnan(found.value) else f"{found.value:z.{digits}f}"
+    print(f"\nValue from the start: {value} ({', '.join(criterion)})")
+    print(f"Error at most {found.error_bound:.1e}, by {found.method}")
+    if saved:
+        print(f"Saved: {saved}")
 
 
 def _plain(label: Any) -> Any:
@@ -71,4 +158,8 @@ def _plain(label: Any) -> Any:
 
 
 def _text(label: Any) -> str:
+    from rl_envs.checks import listing
+
+    if isinstance(label, dict):
+        return listing([f"{_text(action)} {100 * share:.3g}%" for action, share in label.items()], most=6)
     return str(label) if str(label).isprintable() else repr(label)

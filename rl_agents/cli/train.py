@@ -1,6 +1,7 @@
 """melon train"""
 
 import contextlib
+import os
 import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, make_env
+from rl_agents.cli.arguments import Columns, Encoding, EnvArguments, EnvName, Gamma, make_env, with_table
+from rl_agents.cli.destination import Destination, Force
 from rl_agents.cli.first_run import compile_notice
 
 
@@ -22,25 +24,26 @@ def train(
         str | None, typer.Option("--agent", "-a", help='Such as "sarsa:alpha=0.1". Default: q-learning.')
     ] = None,
     env_arg: EnvArguments = None,
+    column: Columns = None,
+    encoding: Encoding = None,
     steps: Annotated[int | None, typer.Option(help="How many more steps. Default: 100,000.")] = None,
     episodes: Annotated[int | None, typer.Option(help="How many more episodes.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     gamma: Gamma = None,
     save: Annotated[Path | None, typer.Option(help="A new file for the agent.")] = None,
+    force: Force = False,
     resume: Annotated[
         Path | None,
         typer.Option(help="Carry on from this file, and write back to it unless --save is given."),
     ] = None,
 ) -> None:
-    """Train one agent and score it. Ctrl-C saves what it has learned."""
+    """Train one agent and score it. Ctrl-C, SIGTERM or SIGHUP saves what it has learned."""
     import rl_agents as rl
     from rl_agents.cli.agents import parse
 
-    made, path = make_env(env, env_arg), save or resume
-    if save and save != resume and save.exists():
-        raise FileExistsError(f"{save} exists: carry on from it with --resume, or choose another name")
-    if path and not path.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {path.parent} to save in")
+    made, path = make_env(env, with_table(env_arg, column, encoding)), save or resume
+    continues = bool(path and resume and path.expanduser().resolve() == resume.expanduser().resolve())
+    destination = path and Destination(path, force or continues)
     if resume:
         if not (agent is seed is gamma is None):
             raise ValueError("--resume takes the agent, seed and gamma from its file: leave them out")
@@ -59,27 +62,37 @@ def train(
             callback=carry_on,
             every=5000,
         )
-        if path:
-            learner.save(path)
+        saved = destination and destination.write(learner.save)
         _report(learner)
-    if path:
-        print(f"Saved: {path}")
+    if saved:
+        print(f"Saved: {saved}")
 
 
 @contextlib.contextmanager
 def _until_interrupt() -> Iterator[Callable[[Any], bool]]:
-    """A callback that stops after Ctrl-C, where the run can resume exactly. A second one aborts."""
-    pressed = []
+    """A callback that stops after a signal, where the run can resume exactly. A second Ctrl-C aborts."""
+    heard, terminals = [], [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
 
-    def note(*_: Any) -> None:
-        pressed.append(True)
+    def note(number: int, _: Any) -> None:
+        heard.append(number)
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        if signal.Signals(number).name == "SIGHUP":  # the terminal is gone, and writing to it would raise
+            with open(os.devnull, "w") as nowhere:
+                for descriptor in terminals:
+                    os.dup2(nowhere.fileno(), descriptor)
 
-    before = signal.signal(signal.SIGINT, note)
+    # Windows has no SIGHUP, and under nohup it stays ignored.
+    known = (number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    before = {
+        n: signal.signal(n, note)
+        for n in known
+        if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN
+    }
     try:
-        yield lambda learner: not pressed
+        yield lambda learner: not heard
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _report(learner: Any) -> None:

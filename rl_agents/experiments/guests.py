@@ -5,12 +5,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_agents import policies
 from rl_agents.experiments.setting import Maker
 from rl_agents.learning.checkpoints import Checkpoints
 from rl_agents.learning.learner import Env
 from rl_agents.learning.randomness import seeded
 from rl_agents.learning.training import ENDLESS_EPISODE
+from rl_agents.policies.domain import Domain
+from rl_agents.policies.reader import PolicyTable
 from rl_agents.spaces import Numbering
 
 
@@ -59,8 +60,7 @@ class Tally(gym.Wrapper[Any, Any, Any, Any]):
             row = rows.filled["rows"]
             rows.totals[row] = self.steps, self.episodes, self.reward, self.finished_reward
             if rows.policies.shape[1]:
-                mask = getattr(getattr(self.unwrapped, "mdp", None), "mask", None)
-                rows.policies[row] = policies.predicted(self.agent, *self.numberings, mask)
+                rows.policies[row] = PolicyTable(self.agent, Domain.of_env(self.env)).table.argmax(axis=1)
                 rows.pulls[row] = self.pulls
             rows.filled["rows"] += 1
 

@@ -99,8 +99,7 @@ class Learner(Tables):
         States and actions are the environment's own, or labels of its model. Where an integer could be
         either, `labels` must say which. The last step of an episode terminates it unless it says otherwise.
         """
-        model = getattr(self.env.unwrapped, "mdp", None)
-        for episode in numbered(episodes, model, self._observations, self._actions, labels):
+        for episode in numbered(episodes, self._domain, labels):
             self._cut_short()
             for state, action, reward, next_state, terminated in episode:
                 self._learn_from(state, action, reward, self._observations.element(next_state), terminated)
@@ -178,7 +177,7 @@ class Learner(Tables):
         info: dict[str, Any] | None = None,
     ) -> int | None:
         """Check a step, then learn from it. Gives the next state, or None if the episode is over."""
-        next_state = self._observations.number(observation)
+        next_state = self._observations.next_number(observation, terminated, state)
         try:
             finite = math.isfinite(reward)
         except TypeError:

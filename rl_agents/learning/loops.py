@@ -10,6 +10,7 @@ from rl_agents.learning.core import Core
 from rl_agents.learning.experience import Experience
 from rl_envs import TabularEnv
 from rl_envs.jit import Kernel, compiled
+from rl_envs.lookup import describe
 from rl_envs.sampling import Sampler, pick
 from rl_envs.wrappers import time_limit, wrappers
 
@@ -73,19 +74,15 @@ class CompiledLoop(PlainLoop):
     @staticmethod
     def fits(agent: "Learner") -> bool:
         """Whether skipping the environment's Python code provably changes nothing."""
-        inner: Any = agent.env.unwrapped
+        found, inner = describe(agent.env), agent.env.unwrapped
         return (
-            isinstance(inner, TabularEnv)
-            and type(inner).step is TabularEnv.step
-            and type(inner).reset is TabularEnv.reset
+            not found.doubt
+            and found.author is TabularEnv
             and inner.render_mode is None
             and idly_wrapped(agent.env)
-            and not any(
-                "step" in vars(layer) or "reset" in vars(layer) for layer in (inner, *wrappers(agent.env))
-            )
             and agent._observations.plain
             and agent._actions.plain
-            and agent.shape == inner.mdp.mask.shape
+            and agent.shape == found.model.mask.shape
         )
 
     def run(self, steps: int, episodes: int, checkpoints: Checkpoints = NO_CHECKPOINTS) -> None:

@@ -8,6 +8,10 @@ from rl_agents.learning.core import rule
 from rl_agents.learning.experience import Policy
 from rl_agents.learning.learner import Env, Learner
 from rl_agents.learning.schedules import Schedule, StepSize
+from rl_agents.policies.labelled import Source
+from rl_agents.policies.reader import PolicyTable
+from rl_agents.problems import find_model, masks_bind
+from rl_envs.lookup import describe
 
 T = TypeVar("T")
 
@@ -17,6 +21,9 @@ class Predictor(Learner):
 
     def __init__(self, env: Env, policy: Any, gamma: float | None = None, seed: int | None = None) -> None:
         super().__init__(env, gamma, seed)
+        self._masks_bind = masks_bind(env)
+        self._unchecked: list[tuple[PolicyTable, np.ndarray]] = []  # with the tables that the rule follows
+        self._checked = np.zeros(self.shape[0], bool)
         self.target = self.following(policy)
 
     def state_parts(self, initial: Any, alpha: Schedule) -> tuple[np.ndarray, StepSize, Policy, float]:
@@ -43,6 +50,45 @@ class Predictor(Learner):
 
     def _scores(self) -> np.ndarray:
         return self.target.explorer.table
+
+    def _source(self, deterministic: bool = True) -> Source:
+        return Source(self._domain, self._followed)
+
+    def _followed(self, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+        given = self.target.explorer.table[rows].any(axis=1, keepdims=True)
+        return self._weigh(rows, None, self.target) * given
+
+    def _following(self, read: PolicyTable) -> Policy:
+        policy = super()._following(read)
+        for earlier, _ in self._unchecked:  # the target needs an action wherever the behaviour goes
+            if (mdp := find_model(self.env)) is not None:
+                earlier.steps_to_fault(mdp, taken=policy.explorer.table)
+        # Without a model, states and their masks can be checked only as they come.
+        if describe(self.env).doubt or read.faults().any():
+            self._unchecked.append((read, policy.explorer.table))
+        return policy
+
+    def _choose(self, state: int) -> int:
+        if self._unchecked and not self._checked[state]:
+            self._check(state)
+        return self._act(self._handle, state)
+
+    def _known_masks(self) -> np.ndarray | None:
+        return self._domain.legal
+
+    def _note_mask(self, state: int, mask: Any) -> None:
+        if self._masks_bind:
+            before = self.seen.legal[state].tobytes()
+            super()._note_mask(state, mask)
+            if self.seen.legal[state].tobytes() != before:
+                self._check(state)
+
+    def _check(self, state: int) -> None:
+        for read, table in self._unchecked:
+            shares = read.row(state, self.seen.legal[state])
+            if read.source.predicts:
+                table[state] = shares
+        self._checked[state] = True
 
 
 def _follow(self: Any, state: int) -> int:

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_agents.policies.domain import Domain
 from rl_agents.spaces import Numbering
-from rl_envs import MDP, checks
+from rl_envs import checks
 from rl_envs.labels import Finder
 
 
@@ -36,20 +37,29 @@ def steps_of(episodes: Iterable[Iterable[Sequence[Any]]]) -> list[list[Step]]:
 
 
 def numbered(
-    episodes: Any, model: MDP | None, observations: Numbering, actions: Numbering, labels: bool | None
+    episodes: Any, domain: Domain, labels: bool | None
 ) -> list[list[tuple[int, int, float, int, bool]]]:
     """The episodes with rows and columns of a table in place of observations, actions or their labels."""
     labels = True if labels is None and hasattr(episodes, "episodes") else labels  # a Log holds labels
-    state = _reader(model and model.states, observations, "state", labels)
-    action = _reader(model and model.actions, actions, "action", labels)
-    return [
-        [(state(s), action(a), reward, state(s2), terminated) for s, a, reward, s2, terminated in episode]
-        for episode in steps_of(episodes)
-    ]
+    observations, actions = domain.numberings()
+    state = _reader(domain.named and domain.states, observations, "state", labels)
+    action = _reader(domain.named and domain.actions, actions, "action", labels)
+
+    def converted(step: Step) -> tuple[int, int, float, int, bool]:
+        here = state(step.state)
+        try:
+            onward = state(step.next_state)
+        except ValueError:
+            if not step.terminated:
+                raise
+            onward = here  # nothing is read from where an episode ends
+        return here, action(step.action), step.reward, onward, step.terminated
+
+    return [list(map(converted, episode)) for episode in steps_of(episodes)]
 
 
 def _reader(known: Any, numbering: Numbering, kind: str, labels: bool | None) -> Callable[[Any], int]:
-    if labels is False or (known is None and not labels):
+    if labels is False or not (known or labels):
         return numbering.number
     known = known or numbering.labels()
     numbers = Finder(known)

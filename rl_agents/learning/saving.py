@@ -14,15 +14,19 @@ import numpy as np
 from gymnasium.wrappers import TimeLimit
 
 import rl_agents
-from rl_agents.learning import storage, training
+from rl_agents.learning import migration, storage, training
 from rl_agents.learning.learner import Env, Learner
 from rl_agents.learning.loops import idly_wrapped
+from rl_agents.learning.predictor import Predictor
+from rl_agents.policies.forms import Weights
 from rl_envs import MDP, TabularEnv, checks
 from rl_envs.files import archive
 from rl_envs.jit import marked_classes
+from rl_envs.lookup import describe
 from rl_envs.wrappers import wrappers
 
-FORMAT = 1
+FORMAT = 2
+OTHER_MODEL = "another model. If only the order of numbered labels differs, build the model with sort=False"
 GENERATORS = {"PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"}
 
 
@@ -30,6 +34,7 @@ def save(agent: Learner, path: str | PathLike[str]) -> None:
     arrays = {name: np.asarray(part) for name, part in _state(agent)}
     inner = agent.env.unwrapped
     header: dict[str, Any] = {
+        "format": FORMAT,
         "class": type(agent).__name__,
         "parameters": _encoded(agent.parameters, arrays),
         "environment": _identity(agent.env),
@@ -60,14 +65,20 @@ def load(path: str | PathLike[str], env: Env) -> Learner:
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
     here = _identity(env)
     for key, saved in header["environment"].items():
-        if here[key] != saved and not (key == "id" and here["model"]):
-            what = (
-                "another model" if key == "model" else f"the {key.replace('_', ' ')} {saved}, not {here[key]}"
-            )
+        if saved not in (None, here[key]) and not (
+            key == "id" and here["model"] and header["environment"]["model"]
+        ):
+            what = f"the {key.replace('_', ' ')} {saved}, not {here[key]}" if key != "model" else OTHER_MODEL
             raise ValueError(
                 f"{path} is for another environment, {header['environment']['id']}: it has {what}"
             )
-    agent = _named(header["class"], _subclasses(Learner))(env, **_decoded(header["parameters"], arrays))
+    kind, parameters = _named(header["class"], _subclasses(Learner)), _decoded(header["parameters"], arrays)
+    if "format" not in header:
+        migration.from_format_1(kind, env, parameters, arrays)
+    for name in ("policy", "behaviour") if issubclass(kind, Predictor) else ():
+        if isinstance(parameters.get(name), np.ndarray):  # masks that come to light later still apply to it
+            parameters[name] = Weights(parameters[name])
+    agent = kind(env, **parameters)
     _restore(agent, arrays, path)
     agent._predict_seed, agent._env_seed = header["predict_seed"], header["env_seed"]
     if header["place"] and isinstance(env.unwrapped, TabularEnv):
@@ -124,8 +135,8 @@ def _put_back(
 def _identity(env: Env) -> dict[str, Any]:
     inner = env.unwrapped
     try:
-        model = MDP.from_env(inner)
-        parts = *model.outcomes, model.start, model.mask
+        model = MDP.claimed(describe(inner))
+        parts = *model.outcomes, model.known_start(), model.mask
         # Rounded, because a model built from exp or log may differ in its last bits on another machine.
         digest = _checksum(
             {}, {str(i): np.round(p, 9) + 0 if p.dtype == float else p for i, p in enumerate(parts)}

@@ -1,27 +1,28 @@
 """A learner's tables: making them for an environment, and reading values and actions from them."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from rl_agents import policies
 from rl_agents.learning.core import Core
 from rl_agents.learning.experience import Experience, Policy, first_best
 from rl_agents.learning.exploration import Explorer, Follow
 from rl_agents.learning.randomness import seeded
 from rl_agents.learning.returns import Episode
 from rl_agents.learning.schedules import Schedule, StepSize, schedule
-from rl_agents.problems import discount
+from rl_agents.policies.domain import Domain
+from rl_agents.policies.labelled import Labelled, Source
+from rl_agents.policies.reader import PolicyTable
+from rl_agents.problems import discount, find_model
 from rl_agents.spaces import Numbering
-from rl_envs import TabularEnv, checks
+from rl_envs import checks
 from rl_envs.constructors import MAX_PAIRS
 from rl_envs.jit import Kernel
 
 
-class Tables:
+class Tables(Labelled):
     """Rows and columns number the observations and actions from 0, in the order of their spaces."""
 
     _core: Core
@@ -65,12 +66,13 @@ class Tables:
         return Policy(explore, self.seen)
 
     def following(self, policy: Any) -> Policy:
-        """A fixed policy: "uniform", an array, a mapping by labels, or an object with `predict`."""
-        if isinstance(policy, Mapping) and isinstance(inner := self.env.unwrapped, TabularEnv):
-            policy = policies.by_labels(policy, inner.mdp)
-        elif hasattr(policy, "predict"):
-            policy = policies.predicted(policy, self._observations, self._actions)
-        return Policy(Follow(policies.probabilities(policy, self.seen.legal)), self.seen)
+        """A fixed policy, in any form that `evaluate` takes."""
+        return self._following(PolicyTable(policy, self._domain).stationary())
+
+    def _following(self, read: PolicyTable) -> Policy:
+        if (faults := read.faults()).any() and (mdp := find_model(self.env)) is not None:
+            read.steps_to_fault(mdp)
+        return Policy(Follow(read.table[:, : self.shape[1]] * ~faults[:, None]), self.seen)
 
     def episode(self) -> Episode:
         return Episode.blank(self.seen.clock)
@@ -156,14 +158,25 @@ class Tables:
         return actions
 
     def _legal(self, rows: Any) -> np.ndarray:
-        # In a state never met we know no mask. Our environments turn a masked action into a legal one, so
-        # naming a legal one changes nothing learned, and keeps `policy` valid for `evaluate`.
-        inner = self.env.unwrapped
-        if isinstance(inner, TabularEnv) and inner.mdp.masked and inner.mdp.mask.shape == self.shape:
-            return np.where(
-                self.seen.state_visits[rows, None] > 0, self.seen.legal[rows], inner.mdp.mask[rows]
-            )
-        return self.seen.legal[rows]
+        # In a state never met we have seen no mask. Naming a legal action there changes nothing learned,
+        # and keeps `policy` valid for `evaluate`.
+        if (known := self._known_masks()) is None:
+            return self.seen.legal[rows]
+        return np.where(self.seen.state_visits[rows, None] > 0, self.seen.legal[rows], known[rows])
+
+    def _known_masks(self) -> np.ndarray | None:
+        return self._domain.masks
+
+    @cached_property
+    def _domain(self) -> Domain:  # type: ignore[override]
+        return Domain.of_env(self.env)
+
+    def _source(self, deterministic: bool = True) -> Source:
+        own = self._domain._replace(legal=None, advised=None)  # it knows its masks itself
+        return Source(own, self._greedy if deterministic else self._weigh, adapts=True, predicts=True)
+
+    def _ranking(self) -> np.ndarray | None:
+        return np.where(self._legal(slice(None)), self.Q, -np.inf) if hasattr(self, "Q") else None
 
     def _weigh(self, rows: np.ndarray, legal: np.ndarray | None, policy: Policy | None = None) -> np.ndarray:
         # A copy of the experience, with one row per query, so that no mask or random number is disturbed.

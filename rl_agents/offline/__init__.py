@@ -4,6 +4,6 @@ from rl_agents.offline.collecting import collect
 from rl_agents.offline.estimating import Estimate, estimate
 from rl_agents.offline.fitting import FittedMDP, fit_mdp, fit_policy
 from rl_agents.offline.log import Log
-from rl_agents.offline.policies import read_policy
+from rl_agents.policies.files import read_policy
 
 __all__ = ["Estimate", "FittedMDP", "Log", "collect", "estimate", "fit_mdp", "fit_policy", "read_policy"]

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.offline.bootstrap import Bootstrap
-from rl_agents.offline.fitting import Tally, listing
+from rl_agents.offline.fitting import Tally
 from rl_agents.offline.log import Log
 from rl_envs import MDP
+from rl_envs.checks import listing
+from rl_envs.labels import Labels
+from rl_envs.reach import distances
 
 BATCH = 50_000  # outcomes: resamples of a small chain are solved side by side, as one model
 ENDLESS = "in the log's model this policy may never end: give a horizon or a lower gamma"
@@ -40,7 +43,8 @@ class Chain:
         taken = policy[state, action] > 0
         starts = log.state[log.offsets[:-1]]
         onward = taken & ~tally.terminated
-        reached = _reached(starts, state[onward], tally.next_state[onward], len(log.states))
+        roots = np.bincount(starts, minlength=len(log.states)) > 0
+        reached = distances(state[onward], tally.next_state[onward], roots) < np.inf
         kept = taken & reached[state]
         self.states = np.flatnonzero(reached)
         self.number = number = np.where(reached, np.cumsum(reached) - 1, -1)
@@ -71,7 +75,7 @@ class Chain:
             self.start @ self._solve(self._logged(self.probability, 0 * self.reward), self._leaving(1))[0]
         )
 
-    def gaps(self, actions: list[Any]) -> str:
+    def gaps(self, actions: Labels) -> str:
         """Where the policy leaves the log, in words, the most visited states first."""
         found, counts = [], self.log.counts
         states = self.states[self.leaving > 0]
@@ -185,14 +189,3 @@ class Chain:
         if not np.isfinite(V).all():
             raise ValueError(ENDLESS)
         return scale * V.reshape(copies, size)
-
-
-def _reached(starts: np.ndarray, source: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
-    from scipy.sparse import csgraph, csr_matrix
-
-    starts = np.unique(starts)
-    edges = np.append(source, np.full(len(starts), size)), np.append(target, starts)
-    graph = csr_matrix((np.ones(len(edges[0])), edges), (size + 1, size + 1))
-    reached = np.zeros(size + 1, dtype=bool)
-    reached[csgraph.breadth_first_order(graph, size, return_predecessors=False)] = True
-    return reached[:size]

@@ -12,10 +12,10 @@ import numpy as np
 
 from rl_agents.offline.bootstrap import Bootstrap
 from rl_agents.offline.chain import Chain
-from rl_agents.offline.fitting import check_log, fit_policy, legal_actions, listing
+from rl_agents.offline.fitting import check_log, fit_policy
 from rl_agents.offline.log import Log
-from rl_agents.offline.policies import tabulated
 from rl_agents.offline.weights import Weights, effective_size, rescaled
+from rl_agents.policies.reader import PolicyTable
 from rl_envs import checks
 
 METHODS = "model", "doubly_robust", "weighted", "per_decision", "ordinary"
@@ -50,8 +50,8 @@ def estimate(
 ) -> Estimate:
     """The value of `policy`, with a bootstrap interval over episodes.
 
-    - `policy`: a mapping from state to an action or to {action: probability}, an array in the order of
-      `log.states` and `log.actions`, "uniform", or an object with `predict`.
+    - `policy`: any form that `evaluate` takes. A bare array is in the order of `log.states` and
+      `log.actions`, and the rest are matched by label.
     - `method`: "model" evaluates the policy in the counted model, and relies on the state holding all that
       matters. "ordinary", "weighted" and "per_decision" importance sampling rely on the behaviour's
       probabilities instead. "doubly_robust" corrects the first with the second.
@@ -71,10 +71,10 @@ def estimate(
     )
     horizon = _horizon(log, horizon, sampling)
 
-    target, actions = tabulated(policy, log.states, log.actions, legal_actions(log), log.numberings())
-    chain = Chain(log, target, gamma, horizon)
-    unsupported = _unsupported(chain, actions, max_unsupported)
-    weights = Weights(log, target[log.state, log.action], _behaviour(log, behaviour), horizon)
+    target = PolicyTable(policy, log.domain).stationary()
+    chain = Chain(log, target.table, gamma, horizon)
+    unsupported = _unsupported(chain, target, max_unsupported)
+    weights = Weights(log, target.table[log.state, log.action], _behaviour(log, behaviour), horizon)
     if sampling:
         value, margins = _importance_sampling(log, weights, gamma, method, bootstrap)
     else:
@@ -106,20 +106,17 @@ def _horizon(log: Log, given: float | None, sampling: bool) -> float:
     return horizon
 
 
-def _unsupported(chain: Chain, actions: list[Any], most: float | None) -> float:
+def _unsupported(chain: Chain, policy: PolicyTable, most: float | None) -> float:
     log, states = chain.log, chain.states
-    omitted = states[~chain.policy[states].any(axis=1) & log.counts[states].any(axis=1)]
-    if len(omitted):
-        names = listing([repr(log.states[state]) for state in omitted.tolist()])
-        raise ValueError(f"the policy gives no action for these states, which it can reach: {names}")
+    policy.refuse((chain.number >= 0) & ~policy.table.any(axis=1) & log.counts.any(axis=1))
     chance = min(max(chain.chance_of_leaving(), 0.0), 1.0)
     if most is None:
         visits = log.counts[states[chain.leaving > 0]].sum(axis=1)
         most = NEGLIGIBLE if (visits >= OFTEN * len(log.actions)).any() else RARE_GAPS
     if chance > checks.number("max_unsupported", most, 0, 1):
         raise ValueError(
-            f"the log cannot support this policy: it never tried {chain.gaps(actions)}. The policy gets "
-            f"there with a chance of {chance:.2g}; to accept that, set max_unsupported above it"
+            f"the log cannot support this policy: it never tried {chain.gaps(policy.actions)}. The policy "
+            f"gets there with a chance of {chance:.2g}; to accept that, set max_unsupported above it"
         )
     return chance
 
@@ -128,8 +125,7 @@ def _behaviour(log: Log, given: Any) -> np.ndarray:
     """The probability with which each logged action was chosen."""
     if given is None:
         return fit_policy(log).ravel()[log.pair] if log.probability is None else log.probability
-    table, _ = tabulated(given, log.states, log.actions, legal_actions(log), log.numberings())
-    found = table[log.state, log.action]
+    found = PolicyTable(given, log.domain).stationary().table[log.state, log.action]
     if not found.all():
         state, action = log.states[log.state[found.argmin()]], log.actions[log.action[found.argmin()]]
         raise ValueError(f"behaviour never takes {action!r} in state {state!r}, but the log does")

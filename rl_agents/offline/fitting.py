@@ -8,6 +8,7 @@ import numpy as np
 
 from rl_agents.offline.log import Log
 from rl_envs import MDP, checks
+from rl_envs.checks import listing
 from rl_envs.labels import Finder
 
 
@@ -102,7 +103,7 @@ def fit_policy(log: Log, *, features: Any = None, penalty: float = 0.0) -> np.nd
     function from state to d numbers; `penalty` is the weight of an L2 term on the standardised weights.
     """
     check_log(log)
-    legal = legal_actions(log)
+    legal = np.ones(log.counts.shape, bool) if log.domain.legal is None else log.domain.legal
     if features is None:
         counts = np.where(log.counts.any(axis=1, keepdims=True), log.counts, legal)
         return counts / counts.sum(axis=1, keepdims=True)
@@ -161,14 +162,6 @@ def _features(log: Log, features: Any) -> np.ndarray:
     return X
 
 
-def legal_actions(log: Log) -> np.ndarray:
-    return np.ones(log.counts.shape, dtype=bool) if log.mask is None else log.mask | (log.counts > 0)
-
-
 def check_log(log: Any) -> None:
     if not isinstance(log, Log):
         raise TypeError(f"expected a Log, from Log.read, Log.from_frame or collect, not {type(log).__name__}")
-
-
-def listing(items: list[str], most: int = 10) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
+from rl_agents.policies.domain import Domain
 from rl_agents.spaces import Numbering
 from rl_envs.constructors import order_as_text, reordered
 from rl_envs.files.atomic import FileName
@@ -50,6 +50,7 @@ class Log:
     probability: np.ndarray | None = None  # with which the logged action was chosen
     mask: np.ndarray | None = None  # (S, A) legal actions, where an environment said which
     spaces: tuple[Numbering, Numbering] | None = None  # that environment's, to ask a policy's `predict`
+    advised: np.ndarray | None = None  # (S, A) masks that it showed without enforcing them, as Taxi does
 
     def __post_init__(self) -> None:
         check_size(len(self.states), len(self.actions))
@@ -198,9 +199,13 @@ class Log:
         counts.flags.writeable = False
         return counts.reshape(len(self.states), -1)
 
-    def numberings(self) -> tuple[Numbering, Numbering]:
-        plain = Numbering(Discrete(len(self.states))), Numbering(Discrete(len(self.actions)), "action")
-        return self.spaces or plain
+    @cached_property
+    def domain(self) -> Domain:
+        """The states and actions, as policies are read against them."""
+        legal = None if self.mask is None or self.mask.all() else self.mask | (self.counts > 0)
+        spaces, labels = self.spaces, (self.states, self.actions)
+        named = spaces is None or labels != (spaces[0].labels(), spaces[1].labels())
+        return Domain(*labels, legal, None, self.advised, spaces, named, observed=spaces is not None)
 
     def __repr__(self) -> str:
         episodes = f"{self.n_episodes:,} episodes ({self.truncated.sum():,} truncated)"

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from rl_agents.planning.criteria import Criterion
+from rl_agents.planning.following import Following
 from rl_agents.planning.graphs import Graph
 from rl_agents.planning.linear import factorise, krylov
 from rl_agents.planning.model import Model, chain, prepare
-from rl_agents.planning.reading import schedule_of, table_of
-from rl_agents.problems import Problem, model_of
+from rl_agents.problems import Problem
+from rl_envs.reach import distances
 
 
 def occupancy(
@@ -26,29 +27,28 @@ def occupancy(
     Weighted by the mean rewards, it adds up to the policy's value. At gamma 1, it is inf where the episode
     may go on for ever.
     """
-    mdp = model_of(problem)
-    model, schedule = prepare(mdp), schedule_of(mdp, policy, horizon)
-    gamma, horizon, _ = Criterion.of(mdp, gamma, horizon if schedule is None else len(schedule), False)
+    mdp, _, table, schedule, horizon, _ = Following.of(problem, policy, deterministic, horizon)
+    model, start = prepare(mdp), mdp.known_start()
+    gamma, horizon, _ = Criterion.of(mdp, gamma, horizon, False)
     if schedule is not None:
-        moves, here, taken = gamma * model.matrix()[:, :-1], mdp.start, np.zeros(mdp.mask.size)
+        moves, here, taken = gamma * model.matrix()[:, :-1], start, np.zeros(mdp.mask.size)
         for actions in schedule:
             choices = model.first[:-1] + actions
             taken[choices] += here
             here = here @ moves[choices]
         return taken.reshape(mdp.mask.shape)
 
-    table = table_of(mdp, policy, deterministic)
     followed = chain(model, table)
     moves = gamma * followed.matrix()[:, :-1]
     if horizon:
-        into, here, visits = moves.T.tocsr(), mdp.start, np.zeros(mdp.n_states)
+        into, here, visits = moves.T.tocsr(), start, np.zeros(mdp.n_states)
         for _ in range(horizon):
             visits += here
             here = into @ here
     elif gamma < 1:
-        visits = np.maximum(_solver(moves)(mdp.start), 0)
+        visits = np.maximum(_solver(moves)(start), 0)
     else:
-        visits, settling, _ = _passing(followed, moves, mdp.start)
+        visits, settling, _ = _passing(followed, moves, start)
         visits[settling > 0] = np.inf
     return np.where(table > 0, visits[:, None], 0) * table
 
@@ -65,10 +65,12 @@ def stationary_distribution(problem: Problem, policy: Any, *, deterministic: boo
 
     It also exists for a periodic chain. With several closed classes, each has the chance of ending up in it.
     """
-    mdp = model_of(problem)
-    followed = chain(prepare(mdp), table_of(mdp, policy, deterministic))
+    mdp, _, table, schedule, *_ = Following.of(problem, policy, deterministic)
+    if schedule is not None:
+        raise ValueError("a policy that changes from step to step has no long run")
+    followed, start = chain(prepare(mdp), table), mdp.known_start()
     moves = followed.matrix()[:, :-1]
-    visits, settling, label = _passing(followed, moves, mdp.start)
+    visits, settling, label = _passing(followed, moves, start)
     if not settling.any():
         return visits / visits.sum()
 
@@ -90,12 +92,11 @@ def stationary_distribution(problem: Problem, policy: Any, *, deterministic: boo
 
 def _passing(followed: Model, moves: Any, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each state: its visits if it is transient, else the chance of settling in its class; its class."""
-    from scipy.sparse.csgraph import dijkstra
-
     graph = Graph(followed)
     label, recurrent = graph.end_components(graph.legal)
     # Found by search, so that rounding can neither invent a way into a class nor lose one.
-    reached = dijkstra(moves, indices=np.flatnonzero(start), unweighted=True, min_only=True) < np.inf
+    source, target = moves.nonzero()
+    reached = distances(source, target, start > 0) < np.inf
     passing, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
     if len(passing):
         visits[passing] = np.maximum(_solver(moves[passing][:, passing])(start[passing]), 0)

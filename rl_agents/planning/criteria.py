@@ -12,9 +12,11 @@ from rl_agents.planning.discounted import converge, refine
 from rl_agents.planning.horizon import MAX_HORIZON, blank_policy, induct
 from rl_agents.planning.iteration import Answer, Run
 from rl_agents.planning.model import EPS, Model, prepare
-from rl_agents.planning.results import Evaluation, PrecisionWarning, Solution
+from rl_agents.planning.results import PrecisionWarning, Solution
 from rl_agents.planning.small import solve_small
 from rl_agents.planning.total import solve_total
+from rl_agents.policies.domain import Domain, rearranged
+from rl_agents.policies.labelled import Labelled
 from rl_agents.problems import discount
 from rl_envs import MDP, checks
 from rl_envs.jit import Kernel
@@ -45,7 +47,7 @@ def plan(
     followed: Model | None = None,
     schedule: np.ndarray | None = None,
 ) -> Any:
-    """A Solution; or an Evaluation of the chain that a policy `followed`, or of a `schedule` of actions."""
+    """A Solution; or the numbers of an Evaluation, for the chain that a policy `followed` or a `schedule`."""
     gamma, horizon, average = criterion
     model, solving = prepare(mdp), followed is None and schedule is None
     subject, tol, wasteful = followed or model, run.tol, None
@@ -65,7 +67,7 @@ def plan(
             answer, wasteful = solve_average(run, subject)
             model = model.paying(np.where(mdp.mask.ravel(), 0, -np.inf))
         else:
-            answer = _sum_of_rewards(run, subject, gamma, _start(initial, mdp.n_states), mdp)
+            answer = _sum_of_rewards(run, subject, gamma, _start(initial, mdp), mdp)
         V, policy, bound, Q = answer
         later, policy = V, policy - subject.first[:-1]
 
@@ -77,14 +79,14 @@ def plan(
         V, table, value = V / horizon, table / horizon, value / horizon
         bound = bound / horizon + EPS * float(np.abs(V).max())
     if bound > tol:
-        _report(bound, tol)
+        _report(bound, tol, 4 if solving else 5)
     summary = V, table, value, bound, " and ".join(run.used) or run.name, run.iterations
     if not solving:
-        return Evaluation(*summary)
+        return summary
     if wasteful is not None:
         optimal &= ~wasteful.reshape(optimal.shape)
         optimal[np.arange(len(policy)), policy] = True  # which may be on its way to an equally good exit
-    return Solution(*summary, policy, optimal)
+    return Solution(*summary, Domain.of_model(mdp), policy, optimal)
 
 
 def _sum_of_rewards(run: Run, model: Model, gamma: float, V: np.ndarray, mdp: MDP) -> Answer:
@@ -95,8 +97,12 @@ def _sum_of_rewards(run: Run, model: Model, gamma: float, V: np.ndarray, mdp: MD
     return refine(run, model, gamma, converge(run, model, gamma, V))
 
 
-def _start(initial: Any, n_states: int) -> np.ndarray:
+def _start(initial: Any, mdp: MDP) -> np.ndarray:
+    n_states = mdp.n_states
     V = np.zeros(n_states + 1)
+    if isinstance(initial, Labelled):
+        initial = rearranged(initial.V, initial._domain, Domain.of_model(mdp))  # type: ignore[attr-defined]
+        initial = np.where(np.isnan(initial), 0, initial)
     if initial is not None:
         given = np.asarray(getattr(initial, "V", initial))
         if given.shape != (n_states,) or given.dtype.kind not in "iuf":
@@ -109,14 +115,14 @@ def _start(initial: Any, n_states: int) -> np.ndarray:
     return V
 
 
-def _report(bound: float, tol: float) -> None:
+def _report(bound: float, tol: float, depth: int) -> None:
     if bound == math.inf:
         raise ValueError(
             "rounding leaves no bound on the error: episodes are too long, or some cycle's rewards too "
             "nearly cancel. Use a lower gamma or a horizon"
         )
     message = f"rounding puts tol={tol:g} out of reach: the error bound reached is {bound:.3g}"
-    warnings.warn(message, PrecisionWarning, stacklevel=4)
+    warnings.warn(message, PrecisionWarning, stacklevel=depth)
 
 
 @Kernel
@@ -134,7 +140,7 @@ def _conclude(
     """Fill in Q from the `later` values, unless it is known, and `optimal`. Returns the start's value."""
     value, size = 0.0, largest(later)
     for state in range(len(V)):
-        if start[state] > 0:
+        if start[state] != 0:  # an unknown start is NaN, and so is its value
             value += start[state] * V[state]
         for action in range(Q.shape[1]):
             choice = model.first[state] + action

@@ -2,17 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from rl_agents.planning import textbook
 from rl_agents.planning.automatic import automatic
 from rl_agents.planning.criteria import Criterion, plan
+from rl_agents.planning.following import Following
 from rl_agents.planning.iteration import Run, Watcher
 from rl_agents.planning.model import chain, prepare
-from rl_agents.planning.reading import schedule_of, table_of
 from rl_agents.planning.results import Evaluation
-from rl_agents.problems import Problem, model_of
-from rl_envs import MDP
+from rl_agents.problems import Problem
 
 
 def evaluate(
@@ -29,11 +26,12 @@ def evaluate(
     """The values of a policy. The keywords are those of `solve`.
 
     `policy` is "uniform", (S,) actions, (S, A) probabilities, (T, S) actions for each step of a horizon, a
-    mapping by labels, a `Solution`, or anything with Stable-Baselines3's `predict`. The last is taken as
-    greedy; with `deterministic=False`, its action probabilities are used.
+    mapping or function from state to action, a result, a learner, or anything with Stable-Baselines3's
+    `predict`. The last two are taken as greedy; with `deterministic=False`, their probabilities are used.
+    It needs an action only in the states that it can reach, and a value that depends on any other is NaN.
     """
-    mdp, run = model_of(problem), Run(automatic, "policy iteration", tol, automatic=True)
-    return plan(run, mdp, *_posed(mdp, policy, deterministic, gamma, horizon, average, initial))
+    run = Run(automatic, "policy iteration", tol, automatic=True)
+    return _evaluated(run, Following.of(problem, policy, deterministic, horizon), gamma, average, initial)
 
 
 def iterative_evaluation(
@@ -50,21 +48,14 @@ def iterative_evaluation(
     in_place: bool = False,
 ) -> Evaluation:
     """Like `evaluate`, by sweeps. `callback` and `in_place` are those of `value_iteration`."""
-    mdp, run = model_of(problem), Run(textbook.sweeps(in_place), "iterative evaluation", tol, callback)
-    return plan(run, mdp, *_posed(mdp, policy, deterministic, gamma, horizon, average, initial))
+    run = Run(textbook.sweeps(in_place), "iterative evaluation", tol, callback)
+    return _evaluated(run, Following.of(problem, policy, deterministic, horizon), gamma, average, initial)
 
 
-def _posed(
-    mdp: MDP,
-    policy: Any,
-    deterministic: bool,
-    gamma: float | None,
-    horizon: int | None,
-    average: bool,
-    initial: Any,
-) -> tuple[Criterion, Any, Any, np.ndarray | None]:
-    schedule = schedule_of(mdp, policy, horizon)
-    if schedule is not None:
-        return Criterion.of(mdp, gamma, len(schedule), average), initial, None, schedule
-    followed = chain(prepare(mdp), table_of(mdp, policy, deterministic))
-    return Criterion.of(mdp, gamma, horizon, average), initial, followed, None
+def _evaluated(run: Run, policy: Following, gamma: float | None, average: bool, initial: Any) -> Evaluation:
+    mdp, schedule = policy.mdp, policy.schedule
+    followed = chain(prepare(mdp), policy.table) if schedule is None else None
+    criterion = Criterion.of(mdp, gamma, policy.horizon, average)
+    V, Q, *rest = plan(run, mdp, criterion, initial, followed, schedule)
+    policy.blank_unknown(V, Q)
+    return Evaluation(V, Q, *rest, policy.domain, policy.table if schedule is None else schedule)  # type: ignore[call-arg]

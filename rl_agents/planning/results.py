@@ -1,13 +1,15 @@
 """What the planners return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 
+from rl_agents.policies.domain import Domain
+from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.spaces import Numbering
+from rl_envs.files.atomic import FileName
 
 
 class PrecisionWarning(RuntimeWarning):
@@ -15,7 +17,7 @@ class PrecisionWarning(RuntimeWarning):
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Labelled):
     """The values of a policy. With a horizon they are those of the first step."""
 
     V: np.ndarray  # (S,)
@@ -24,14 +26,32 @@ class Evaluation:
     error_bound: float  # no finite entry of V is further than this from the truth
     method: str
     iterations: int
+    _domain: Domain = field(repr=False)
+    _choices: np.ndarray = field(repr=False)  # the policy: (S,) or (T, S) actions, or (S, A) probabilities
+
+    def save(self, path: FileName) -> None:
+        """Write `to_frame()` to `path`, a .csv, .xlsx or .parquet file that `read_policy` takes."""
+        from rl_envs.files.tables import label_column, write_table
+
+        write_table(self._frame(label_column), path)
+
+    def _source(self, deterministic: bool = True) -> Source:
+        return Source.fixed(self._domain, self._choices)
+
+    def _ranking(self) -> np.ndarray:
+        return self.Q
 
 
 @dataclass(frozen=True, eq=False)
 class Solution(Evaluation):
     """The optimal values, and a policy that attains them."""
 
-    policy: np.ndarray  # (S,) actions, or (T, S) with a horizon
     optimal_actions: np.ndarray  # (S, A): as good as the best, as far as `error_bound` can tell
+
+    @property
+    def policy(self) -> np.ndarray:
+        """(S,) actions, or (T, S) with a horizon."""
+        return self._choices
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
@@ -51,4 +71,4 @@ class Solution(Evaluation):
 
     @cached_property
     def _observations(self) -> Numbering:
-        return Numbering(Discrete(len(self.V)))
+        return self._domain.numberings()[0]

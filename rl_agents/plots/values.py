@@ -2,20 +2,21 @@
 
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 
-from rl_agents.policies import probabilities
+from rl_agents.policies.domain import Domain, rearranged
+from rl_agents.policies.labelled import Labelled
+from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import Problem, model_of
-from rl_envs import MDP
+from rl_envs import MDP, toy_text
 from rl_envs.drawing import Marks, draw, grid
 from rl_envs.layouts import Grid
+from rl_envs.lookup import describe
 
 # Gymnasium's grids, and which of their actions go up, right, down and left.
-TOY_TEXT = {
-    "gymnasium.envs.toy_text.frozen_lake": [3, 2, 1, 0],
-    "gymnasium.envs.toy_text.cliffwalking": [0, 1, 2, 3],
-}
+TOY_TEXT = {"frozen_lake": [3, 2, 1, 0], "cliffwalking": [0, 1, 2, 3]}
 
 
 def plot(problem: Problem, solution_or_agent: Any = None) -> Figure:
@@ -27,11 +28,11 @@ def plot(problem: Problem, solution_or_agent: Any = None) -> Figure:
     """
     mdp = model_of(problem)
     marks = None if solution_or_agent is None else _marks(mdp, solution_or_agent)
-    inner: Any = getattr(problem, "unwrapped", None)
-    if order := TOY_TEXT.get(type(inner).__module__):
+    found = describe(problem) if isinstance(problem, gym.Env) else None
+    if found and (order := TOY_TEXT.get(toy_text.origin(found))):
         if marks and marks.chosen is not None:
             marks = marks._replace(chosen=marks.chosen[:, order])
-        lake = getattr(inner, "desc", None)
+        lake = getattr(found.layer, "desc", None)
         rows = ["." * 12] * 3 + ["SCCCCCCCCCCG"] if lake is None else [row.tobytes().decode() for row in lake]
         return grid.draw(Grid(tuple(rows)), marks).figure
     return draw(mdp, marks).figure
@@ -43,26 +44,31 @@ def _marks(mdp: MDP, source: Any) -> Marks:
             f"expected an array of values or something with `V`, not {type(source).__name__}; "
             "for a policy, pass evaluate(problem, policy)"
         )
-    V, Q = _table("V", getattr(source, "V", source), (mdp.n_states,)), getattr(source, "Q", None)
-    Q = None if Q is None else np.where(mdp.mask, _table("Q", Q, mdp.mask.shape), -np.inf)
+    domain = Domain.of_model(mdp)
+
+    def table(name: str, given: Any, dimensions: int) -> np.ndarray:
+        found, shape = np.asarray(given, dtype=float), domain.shape[:dimensions]
+        found = rearranged(found, source._domain, domain) if isinstance(source, Labelled) else found
+        if found.shape != shape:
+            raise ValueError(f"{name} must have shape {shape} to fit this problem, not {found.shape}")
+        return found
+
+    V, Q = table("V", getattr(source, "V", source), 1), getattr(source, "Q", None)
+    if Q is not None:
+        Q = np.where(mdp.mask & ~np.isnan(Q := table("Q", Q, 2)), Q, -np.inf)
+    known = mdp.mask & ~np.isnan(V)[:, None]
     if (optimal := getattr(source, "optimal_actions", None)) is not None:
-        return Marks(V, Q, _table("optimal_actions", optimal, mdp.mask.shape) * mdp.mask > 0, "optimal")
+        return Marks(V, Q, known & (table("optimal_actions", optimal, 2) > 0), "optimal")
     greedy = None
     if Q is not None:
         slack = 2 * getattr(source, "error_bound", 0) + 1e-12 * np.abs(Q[np.isfinite(Q)]).max(initial=0)
-        greedy = mdp.mask & (Q.max(axis=1, keepdims=True) - slack <= Q)
+        greedy = known & (Q.max(axis=1, keepdims=True) - slack <= Q)
     if (policy := getattr(source, "policy", None)) is None:
         return Marks(V, Q, greedy, "greedy")
-    chances = probabilities(policy, mdp.mask) * mdp.mask
-    likeliest = mdp.mask & (chances == chances.max(axis=1, keepdims=True))
+    read = PolicyTable(source if isinstance(source, Labelled) else policy, domain._replace(legal=None))
+    chances = read.table[:, : mdp.n_actions] * known
+    likeliest = (chances > 0) & (chances == chances.max(axis=1, keepdims=True))
     # A greedy policy has broken ties that the picture should keep.
     if greedy is not None and (greedy | ~likeliest).all():
         return Marks(V, Q, greedy, "greedy")
     return Marks(V, Q, likeliest, "likeliest")
-
-
-def _table(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
-    table = np.asarray(given, dtype=float)
-    if table.shape != shape:
-        raise ValueError(f"{name} must have shape {shape} to fit this problem, not {table.shape}")
-    return table

@@ -52,3 +52,10 @@ class ExpectedSarsa(Learner):
             target = defaults.NEARLY_GREEDY if explore is None else explore
         parts = self.parts(initial, alpha, defaults.OFF_POLICY if explore is None else explore)
         self.use(ExpectedSarsaRule(*parts, self.exploring(target, "target")))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters | {
+            "explore": self.rule.policy.explorer,
+            "target": self.rule.target.explorer,
+        }

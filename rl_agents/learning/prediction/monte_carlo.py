@@ -80,11 +80,14 @@ class MonteCarloPrediction(Predictor):
         super().__init__(env, policy, span.discount(gamma), seed)
         off_policy = behaviour is not None
         followed = self.following(behaviour) if off_policy else self.target
-        uncovered = (self.target.explorer.table > 0) & (followed.explorer.table == 0)
-        if (uncovered := uncovered & self._legal(slice(None))).any():
-            state, action = np.argwhere(uncovered)[0]
+        taken = followed.explorer.table > 0
+        uncovered = (self.target.explorer.table > 0) & ~taken & taken.any(axis=1, keepdims=True)
+        if self._domain.terminal is not None:
+            uncovered[self._domain.terminal] = False
+        for state, action in np.argwhere(uncovered).tolist():
             raise ValueError(
-                f"the behaviour never takes action {action} in state {state}, but the policy does"
+                f"the behaviour never takes action {self.actions[action]!r} in state {self.states[state]!r}, "
+                "but the policy does"
             )
         V, state_alpha, _, gamma = self.state_parts(initial, alpha)
         rule = MonteCarloPredictionRule(

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import gymnasium as gym
@@ -6,9 +7,12 @@ import pytest
 
 import rl_agents as rl
 from rl_agents.cli.agents import AGENTS
+from rl_agents.learning import defaults
+from rl_envs import MDP
 from rl_envs.files import archive
 
 STORED = Path(__file__).parents[2] / "data" / "agents-format-1"
+PLANNERS = rl.ValueIteration, rl.OptimisticPlanning  # their values are right to a tolerance
 
 
 def melon(**options):
@@ -21,13 +25,63 @@ def path(tmp_path):
     return tmp_path / "agent.npz"
 
 
-@pytest.mark.parametrize("name", AGENTS.values())
-def test_files_of_format_1_still_open_and_carry_on(name):
-    """Each was saved after 50 steps with seed 0. Never write these files anew: migrate them instead."""
-    agent = rl.load(STORED / f"{name}.npz", gym.make("RiverSwim-v0", max_episode_steps=7))
-    assert (type(agent).__name__, agent.steps) == (name, 50)
-    again = type(agent)(gym.make("RiverSwim-v0", max_episode_steps=7), **agent.parameters)
-    np.testing.assert_allclose(agent.learn(50).V, again.learn(100).V, atol=1e-6)
+def bet(capital, stake):
+    won = capital + stake == 8
+    return [(0.4, capital + stake, won, won), (0.6, capital - stake, 0, capital == stake)]
+
+
+def stored_environment(name, **options):
+    """The one that a file of tests/data was saved on."""
+    if name.startswith("table"):
+        mdp = MDP.load(STORED / "varied" / "unordered.csv", gamma=0.9, **options)
+        return gym.make("Tabular-v0", mdp=mdp, max_episode_steps=9)
+    if name.startswith("gambler"):
+        mdp = MDP.from_function(bet, 3, lambda capital: range(1, min(capital, 8 - capital) + 1), **options)
+        return gym.make("Tabular-v0", mdp=mdp)
+    if name.startswith("bandit"):
+        return gym.make("Testbed-v0", seed=1)
+    ids = {"lake": "FrozenLake-v1", "melon": "Watermelon-v0", "taxi": "Taxi-v4"}
+    return gym.make(ids[name.split("-")[0]]) if "-" in name else gym.make("RiverSwim-v0", max_episode_steps=7)
+
+
+def assert_holds(agent, values):
+    for name, wanted in values.items():
+        found = agent.history.returns if name == "returns" else getattr(agent, name)
+        np.testing.assert_allclose(
+            found, wanted, rtol=1e-9, atol=1e-6 * isinstance(agent, PLANNERS), err_msg=name
+        )
+
+
+@pytest.mark.parametrize("file", sorted(STORED.rglob("*.npz")), ids=lambda file: file.stem)
+def test_files_of_format_1_hold_what_the_release_read_and_carry_on_as_it_did(file, tmp_path):
+    """Never write these files anew: migrate them instead."""
+    values = json.loads((file.parent / "values.json").read_text())[file.stem]
+    agent = rl.load(file, stored_environment(file.stem, sort=False))
+    assert_holds(agent, values["stored"])
+    agent.save(tmp_path / "again")
+    assert_holds(agent.learn(50), values["after_50_more_steps"])
+    again = rl.load(tmp_path / "again", stored_environment(file.stem, sort=False))
+    assert_holds(again, values["stored"])
+
+
+def test_every_learner_has_a_stored_file():
+    assert {file.stem for file in STORED.glob("*.npz")} == set(AGENTS.values())
+
+
+@pytest.mark.parametrize("name", ["table-DynaQ", "gambler-MonteCarlo"])
+def test_an_agent_stored_on_numbers_out_of_order_says_how_it_opens(name):
+    with pytest.raises(ValueError, match="sort=False"):
+        rl.load(STORED / "varied" / f"{name}.npz", stored_environment(name))
+
+
+def test_a_saved_agent_keeps_the_defaults_that_it_had(tmp_path, monkeypatch):
+    rl.ExpectedSarsa(melon()).save(tmp_path / "agent")
+    monkeypatch.setattr(defaults, "OFF_POLICY", rl.EpsilonGreedy(0.9))
+    monkeypatch.setattr(defaults, "NEARLY_GREEDY", rl.Greedy())
+    stored = rl.load(STORED / "ExpectedSarsa.npz", stored_environment("ExpectedSarsa"))
+    for agent in stored, rl.load(tmp_path / "agent", melon()):
+        assert agent.rule.policy.explorer == rl.EpsilonGreedy(0.3)
+        assert agent.rule.target.explorer == rl.EpsilonGreedy(rl.Harmonic(1))
 
 
 def test_the_wrong_environment_is_named(path):
@@ -39,16 +93,16 @@ def test_the_wrong_environment_is_named(path):
 
 
 def test_damaged_edited_and_newer_files_are_refused(path):
-    header, arrays = archive.read(path, "agent", 1)
+    header, arrays = archive.read(path, "agent", 2)
     whole = path.read_bytes()
     path.write_bytes(whole[: len(whole) // 2])
     with pytest.raises(ValueError, match="damaged"):
         rl.load(path, melon())
-    archive.write(path, "agent", 2, header, arrays)
+    archive.write(path, "agent", 3, header, arrays)
     with pytest.raises(ValueError, match="newer"):
         rl.load(path, melon())
     arrays["core.rule.recent.rows"]["state"] = 10**9
-    archive.write(path, "agent", 1, header, arrays)
+    archive.write(path, "agent", 2, header, arrays)
     with pytest.raises(ValueError, match="checksum"):
         rl.load(path, melon())
 

@@ -139,7 +139,7 @@ def test_the_answer_says_which_horizon_it_is_for(make_log):
         ({"s": "x", "t": "y"}, "never tried 'y' in state 't'"),
         ({"s": "x", "t": {"x": 0.999, "y": 0.001}}, "never tried 'y' in state 't'"),
         ({"s": "fly"}, "never tried 'fly' in state 's'"),
-        ({"s": "x"}, "no action for these states, which it can reach: 't'"),
+        ({"s": "x"}, "no action for state 't', which it can reach"),
     ],
 )
 def test_a_policy_that_the_log_cannot_support_is_refused(make_log, method, policy, message):

@@ -137,7 +137,7 @@ def test_collect_keeps_to_legal_actions():
         legal = env.unwrapped.mdp.mask[log.state]
         assert legal[np.arange(len(log)), log.action].all()
         assert np.array_equal(log.probability, 1 / legal.sum(axis=1))
-    with pytest.raises(ValueError, match="takes 4, which is no action of state"):
+    with pytest.raises(ValueError, match="takes action 4 in state 1, where it is masked"):
         rl.collect(env, np.full(9, 3), episodes=20, seed=0)
 
 

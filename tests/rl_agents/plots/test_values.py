@@ -137,6 +137,8 @@ def test_labels_are_only_text(n_states):
 def test_what_does_not_fit():
     env = gym.make("Watermelon-v0")
     with pytest.raises(ValueError, match=r"V must have shape \(4,\)"):
+        rl.plot(env, rl.solve(build("ABChain-v0")).V)
+    with pytest.raises(ValueError, match="another problem"):
         rl.plot(env, rl.solve(build("ABChain-v0")))
     with pytest.raises(TypeError, match="evaluate"):
         rl.plot(env, "uniform")

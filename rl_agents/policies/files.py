@@ -1,16 +1,12 @@
 """Policies that name states and actions by label."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from rl_agents import policies
-from rl_agents.spaces import Numbering
 from rl_envs.files.atomic import FileName
 from rl_envs.files.columns import Columns
 from rl_envs.files.tables import read_table
-from rl_envs.labels import Labels
 from rl_envs.outcomes import TOLERANCE
 
 COLUMNS = Columns(required=("state", "action"), optional=("probability",), numbers=("probability",))
@@ -36,19 +32,5 @@ def read_policy(path: FileName, *, exact_labels: bool = False) -> dict[str, dict
     return policy
 
 
-def tabulated(
-    policy: Any, states: Labels, actions: Labels, legal: np.ndarray, spaces: tuple[Numbering, Numbering]
-) -> tuple[np.ndarray, list[Any]]:
-    """Probabilities by state and action, and the labels of the columns.
-
-    A mapping leaves a row of zeros for a state that it omits, and adds a column for an unknown action.
-    """
-    if isinstance(policy, Mapping):
-        return policies.from_mapping(policy, states, actions)
-    if hasattr(policy, "predict"):
-        steps = getattr(policy, "policy", None)
-        if isinstance(steps, np.ndarray) and steps.ndim == 2 and steps.dtype.kind == "i":
-            raise ValueError("this policy changes from step to step; pass one that is solved with no horizon")
-        policy = policies.predicted(policy, *spaces, legal)
-        policy = np.where(legal[np.arange(len(legal)), policy], policy, legal.argmax(axis=1))
-    return policies.probabilities(policy, legal), list(actions)
+def is_policy_table(frame: Any) -> bool:
+    return "state" in frame and "action" in frame

@@ -1,0 +1,157 @@
+"""The forms that a policy may take, each turned into a `Source`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.policies.domain import Domain, whole
+from rl_agents.policies.labelled import Labelled, Source
+from rl_agents.policies.sb3 import predicting
+from rl_envs import checks
+from rl_envs.labels import Finder
+from rl_envs.outcomes import TOLERANCE
+
+
+class Weights(NamedTuple):
+    """An (S, A) policy whose weights are shared anew among whichever actions turn out to be legal."""
+
+    table: np.ndarray
+
+
+def source_of(policy: Any, domain: Domain, deterministic: bool, horizon: int | None) -> Source:
+    """What has no labels of its own is taken to be about `domain`."""
+    if isinstance(policy, str) and policy == "uniform":
+        policy = Weights(np.broadcast_to(1.0, domain.shape))
+    if isinstance(policy, Weights):
+        return Source(domain, partial(_shared, policy.table), adapts=True)
+    if isinstance(policy, Labelled):
+        return policy._source(deterministic)
+    if hasattr(policy, "iloc"):
+        policy = _from_pandas(policy)
+    if isinstance(policy, Mapping):
+        return _from_mapping(policy, domain)
+    if isinstance(policy, list) and policy and all(isinstance(step, Mapping) for step in policy):
+        return _from_mappings(policy, domain)
+    if hasattr(policy, "predict"):
+        return predicting(policy, domain, deterministic)
+    if callable(policy):
+        return _from_function(policy, domain)
+    return Source.fixed(domain._replace(terminal=None), _checked_array(policy, domain, horizon))
+
+
+def is_bare(policy: Any) -> bool:
+    return isinstance(policy, (np.ndarray, tuple)) or (
+        isinstance(policy, list) and not isinstance(policy[0], Mapping)
+    )
+
+
+def _shared(weights: np.ndarray, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+    table = weights[rows]
+    if masks is not None:
+        stuck = table.any(axis=1) & ~(table * masks).any(axis=1)
+        table *= masks
+        table[stuck, masks[stuck].argmax(axis=1)] = 1
+    totals = table.sum(axis=1, keepdims=True)
+    return table / np.where(totals > 0, totals, 1)
+
+
+def _from_pandas(policy: Any) -> Any:
+    """A Series of actions by state, a table as in a policy file, or states by actions of probabilities."""
+    from rl_agents.policies.files import is_policy_table, read_policy
+
+    if policy.ndim == 2 and is_policy_table(policy):
+        return read_policy(policy)
+    if not policy.index.is_unique:
+        raise ValueError(f"the policy names the state {policy.index[policy.index.duplicated()][0]!r} twice")
+    return policy.dropna().to_dict() if policy.ndim == 1 else policy.fillna(0).to_dict("index")
+
+
+def _from_function(policy: Callable[[Any], Any], domain: Domain) -> Source:
+    live = range(domain.shape[0]) if domain.terminal is None else np.flatnonzero(~domain.terminal).tolist()
+    state = domain.states.__getitem__ if domain.named else domain.numberings()[0].element
+    return _tabulated(domain.states, ((row, policy(state(row))) for row in live), domain)
+
+
+def _from_mapping(policy: Mapping[Any, Any], domain: Domain) -> Source:
+    states = tuple(map(_plain, policy))
+    for text, count in Counter(map(str, states)).most_common(1):
+        if count > 1:
+            raise ValueError(f"the policy names the state {text!r} twice")
+    return _tabulated(states, enumerate(policy.values()), domain)
+
+
+def _from_mappings(steps: list[Mapping[Any, Any]], domain: Domain) -> Source:
+    """One mapping for each step of a horizon."""
+    states = tuple(dict.fromkeys(state for step in steps for state in step))
+    choices = (step.get(state) for step in steps for state in states)
+    whole_run = _tabulated(states * len(steps), enumerate(choices), domain)
+    table = whole_run.answer(np.arange(len(states) * len(steps)), None)
+    if np.count_nonzero(table, axis=1).max() > 1:
+        raise ValueError("a policy that changes from step to step must take one action in each state")
+    schedule = np.where(table.any(axis=1), table.argmax(axis=1), -1).reshape(len(steps), -1)
+    return Source.fixed(whole_run.domain._replace(states=states), schedule)
+
+
+def _tabulated(states: Any, choices: Iterable[tuple[int, Any]], domain: Domain) -> Source:
+    """From rows' actions or {action: probability}. An unknown action gets a new column."""
+    columns, actions, entries = Finder(domain.actions), list(domain.actions), []
+    if all(whole(action) is None for action in actions):  # then a number can only be a position
+        columns.update((number, number) for number in range(len(actions)))
+    for row, choice in choices:
+        shares = choice if isinstance(choice, Mapping) else {} if choice is None else {_plain(choice): 1}
+        name = f"a probability in state {states[row]!r}"
+        total = sum(checks.number(name, share, 0, 1) for share in shares.values())
+        if total and abs(total - 1) > TOLERANCE:
+            raise ValueError(
+                f"the policy's probabilities in state {states[row]!r} add up to {total:.9g}, not 1"
+            )
+        for action, share in shares.items():
+            if share:
+                if (column := columns.find(action)) is None:
+                    columns[action] = column = len(actions)
+                    actions.append(action)
+                entries.append((row, column, share / total))
+    table = np.zeros((len(states), len(actions)))
+    for row, column, share in entries:
+        table[row, column] += share
+    known = domain.actions if len(actions) == len(domain.actions) else tuple(actions)
+    return Source.fixed(Domain(states, known, observed=False), table)
+
+
+def _plain(label: Any) -> Any:
+    """A NumPy number as Python's, and an array or list as a tuple."""
+    label = label.tolist() if isinstance(label, (np.ndarray, np.generic)) else label
+    return tuple(map(_plain, label)) if isinstance(label, (list, tuple)) else label
+
+
+def _checked_array(policy: Any, domain: Domain, horizon: int | None) -> np.ndarray:
+    table, shape = np.asarray(policy), domain.shape
+    n_states, n_actions = shape
+    by_step = table.ndim == 2 and table.dtype.kind in "iu" and table.shape[1] == n_states and len(table)
+    by_step = by_step and (table.shape != shape or horizon == len(table))  # else probabilities of 0 and 1
+    if table.dtype.kind not in "iufb" or not (by_step or table.shape in (shape, (n_states,))):
+        got = f"an array of {table.dtype} with shape {table.shape}" if table.ndim else repr(policy)
+        raise ValueError(
+            f'a policy must be "uniform", {n_states} action numbers, probabilities of shape {shape}, a '
+            f"mapping, a function or an object with `predict`, not {got}"
+        )
+    if by_step or table.ndim == 1:
+        if not (known := (table >= 0) & (table < n_actions) & (table % 1 == 0)).all():
+            where = np.argwhere(~known)[0]
+            raise ValueError(
+                f"the policy's action in state {domain.states[int(where[-1])]!r} is {table[*where]}, "
+                f"not 0 to {n_actions - 1}"
+            )
+        return table.astype(np.int64, copy=False)
+    table = table.astype(float, order="C")
+    totals = table.sum(axis=1)
+    if not (good := (table >= 0).all(axis=1) & ((np.abs(totals - 1) <= TOLERANCE) | (totals == 0))).all():
+        state = int(good.argmin())
+        raise ValueError(
+            f"the policy's probabilities in state {domain.states[state]!r} must add up to 1, "
+            f"not {table[state]}"
+        )
+    return table / np.where(totals > 0, totals, 1)[:, None]

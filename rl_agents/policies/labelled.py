@@ -1,0 +1,141 @@
+"""What results and learners share: values and a policy that can be asked for by label."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.policies.domain import Domain
+from rl_envs import checks
+from rl_envs.labels import Finder, Labels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Source(NamedTuple):
+    """A policy in its own terms."""
+
+    domain: Domain
+    # From state numbers, and their masks or None, to an action or a row of probabilities for each.
+    answer: Callable[[np.ndarray, np.ndarray | None], np.ndarray]
+    adapts: bool = False  # whether it chooses among the actions that the masks allow
+    predicts: bool = False  # whether a masked action that it picks acts as the first legal one
+    schedule: np.ndarray | None = None  # (T, S) actions, if they depend on the step; -1 for none
+
+    @classmethod
+    def fixed(cls, domain: Domain, choices: np.ndarray) -> "Source":
+        """From (S,) actions, (S, A) probabilities, or (T, S) actions."""
+        if choices.ndim == 2 and choices.dtype.kind == "i":
+            return cls(domain, partial(_rows_of, choices[0]), schedule=choices)
+        return cls(domain, partial(_rows_of, choices))
+
+
+def _rows_of(choices: np.ndarray, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+    return choices[rows]
+
+
+class Labelled:
+    """Carries its `states` and `actions`, and so is matched by label wherever it serves as a policy."""
+
+    _domain: Domain
+
+    @cached_property
+    def states(self) -> Labels:
+        """The labels of the rows of V and Q."""
+        return self._domain.states
+
+    @cached_property
+    def actions(self) -> Labels:
+        """The labels of the columns of Q."""
+        return self._domain.actions
+
+    def action(self, state: Any, step: int = 0) -> Any:
+        """The label of the action taken in the state labelled `state`.
+
+        It is a mapping from action to probability where the policy is random, and None where there is
+        nothing to do, as in a terminal state. `step` counts from 0, and matters only under a horizon.
+        """
+        if (row := self._finder.find(state)) is None:
+            raise ValueError(f"there is no state {state!r}{checks.suggestion(state, self._domain.states)}")
+        return self._decisions(np.array([row]), step)[0]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each state: its action and value, the best other action, and what that would lose.
+
+        A random policy has a row for each action that it may take, with a `probability`. Under a horizon
+        there is a row for each `step` too, and only those of step 0 have values.
+        """
+        return self._frame(_objects).infer_objects()
+
+    def _decisions(self, rows: np.ndarray | None = None, step: int = 0) -> list[Any]:
+        """`action` for these states, or for all."""
+        source, (states, actions) = self._source(), self._domain[:2]
+        if source.schedule is not None:
+            step = checks.integer("step", step, 0, len(source.schedule) - 1)
+        shares = _shares(source, np.arange(len(states)) if rows is None else rows, step)
+        counts = np.count_nonzero(shares, axis=1)
+        found = _objects("action", actions, np.where(counts > 0, shares.argmax(axis=1), -1)).tolist()
+        for row in np.flatnonzero(counts > 1).tolist():
+            found[row] = {actions[a]: float(shares[row, a]) for a in np.flatnonzero(shares[row]).tolist()}
+        return found
+
+    def _frame(self, column: Callable[[str, Labels, np.ndarray], Any]) -> "pd.DataFrame":
+        """`column(kind, labels, numbers)` spells out labels. Number -1 is an empty cell."""
+        import pandas as pd
+
+        source, (states, actions) = self._source(), self._domain[:2]
+        every = np.arange(len(states))
+        shares = _shares(source, every, 0)
+        idle = ~shares.any(axis=1)
+        state, action = np.nonzero(np.column_stack([idle, shares]))
+        action -= 1
+        numbers = {"value": self.V[state]}  # type: ignore[attr-defined]
+        if (counts := np.count_nonzero(shares, axis=1)).max() > 1:
+            numbers = {"probability": np.where(action < 0, np.nan, shares[state, action])} | numbers
+        runner_up = None
+        if (Q := self._ranking()) is not None and counts.max() == 1:
+            others = np.where(shares > 0, -np.inf, Q)
+            runner_up = np.where(idle | ~(others.max(axis=1) > -np.inf), -1, others.argmax(axis=1))
+            with np.errstate(invalid="ignore"):
+                loss = np.where(runner_up < 0, np.nan, Q[every, action] - Q[every, runner_up])
+
+        frame = pd.DataFrame({"state": column("state", states, state)})
+        frame = frame.assign(action=column("action", actions, action), **numbers)
+        if runner_up is not None:
+            frame = frame.assign(runner_up=column("action", actions, runner_up), loss=loss)
+        if source.schedule is None:
+            return frame
+        steps = len(source.schedule)
+        frame = frame.reindex(range(steps * len(states)))
+        frame["state"] = column("state", states, np.tile(every, steps))
+        frame["action"] = column("action", actions, np.where(idle, -1, source.schedule).ravel())
+        frame.insert(0, "step", np.repeat(np.arange(steps), len(states)))
+        return frame
+
+    def _source(self, deterministic: bool = True) -> Source:
+        raise NotImplementedError
+
+    def _ranking(self) -> np.ndarray | None:
+        """(S, A) action values, with -inf for an illegal action; or None if there are none."""
+        raise NotImplementedError
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self._domain.states)
+
+
+def as_probabilities(choices: np.ndarray, n_actions: int) -> np.ndarray:
+    """Rows of probabilities, from those or from actions."""
+    return choices if choices.ndim == 2 else (choices[:, None] == np.arange(n_actions)).astype(float)
+
+
+def _shares(source: Source, rows: np.ndarray, step: int) -> np.ndarray:
+    choices = source.answer(rows, None) if source.schedule is None else source.schedule[step, rows]
+    shares, terminal = as_probabilities(choices, len(source.domain.actions)), source.domain.terminal
+    return shares if terminal is None else shares * ~terminal[rows, None]
+
+
+def _objects(kind: str, labels: Labels, numbers: np.ndarray) -> np.ndarray:
+    return np.fromiter([*labels, None], dtype=object, count=len(labels) + 1)[numbers]

@@ -1,0 +1,145 @@
+"""The one reader of policies."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rl_agents.policies.domain import Domain, locate
+from rl_agents.policies.forms import Weights, is_bare, source_of
+from rl_agents.policies.labelled import Labelled, as_probabilities
+from rl_envs import MDP, checks
+from rl_envs.reach import distances
+
+
+class PolicyTable:
+    """A policy of any form, as probabilities over the states and actions of `domain`.
+
+    `table` has a row of zeros where the policy says nothing, and after the domain's own columns one for each
+    further action in `actions`. If the policy changes from step to step, `schedule` has its (T, S) actions
+    and `table` marks each that it ever takes.
+    """
+
+    def __init__(
+        self, policy: Any, domain: Domain, *, deterministic: bool = True, horizon: int | None = None
+    ) -> None:
+        self.domain, self._typed = domain, not (isinstance(policy, Labelled) or hasattr(policy, "predict"))
+        self.source = source = source_of(policy, domain, checks.flag("deterministic", deterministic), horizon)
+        self._rows = locate("state", domain, source.domain)
+        self._columns = locate("action", source.domain, domain)
+        self.actions = domain.actions
+        if self._columns is not None and len(unknown := np.flatnonzero(self._columns < 0)):
+            self._columns[unknown] = len(domain.actions) + np.arange(len(unknown))
+            self.actions = [*domain.actions, *(source.domain.actions[action] for action in unknown.tolist())]
+
+        # "uniform" covers all that the model allows, so only an object that asks is shown mere advice.
+        states, self.schedule = np.arange(len(domain.states)), None
+        if source.schedule is None:
+            self.table = self._read(states, domain.legal, domain.masks if source.predicts else domain.legal)
+        else:
+            rows, given = self._own_rows(states)
+            steps = source.schedule[:, rows]
+            given = given & (steps >= 0)
+            self.schedule = np.where(given, steps if self._columns is None else self._columns[steps], 0)
+            self.table = np.zeros((len(states), len(self.actions)))
+            self.table[states, self.schedule] = given.all(axis=0)
+        if domain.legal is not None and not isinstance(policy, Weights) and is_bare(policy):
+            self.refuse(self.faults() & self.table.any(axis=1))  # a bare array is meant for this very problem
+
+    def stationary(self) -> "PolicyTable":
+        if self.schedule is not None:
+            raise ValueError("this policy changes from step to step; pass one that is solved with no horizon")
+        return self
+
+    def faults(self) -> np.ndarray:
+        """(S,): where an action is needed, and the policy has none or may take one that is not to be had."""
+        domain, n_actions = self.domain, len(self.domain.actions)
+        faults: Any = ~self.table.any(axis=1)
+        if len(self.actions) > n_actions:
+            faults |= self.table[:, n_actions:].any(axis=1)
+        if domain.legal is not None:
+            faults |= (self.table[:, :n_actions] * ~domain.legal).any(axis=1)
+        return faults if domain.terminal is None else faults & ~domain.terminal
+
+    def row(self, state: int, legal: np.ndarray) -> np.ndarray:
+        """The probabilities in a state that has been reached, and whose `legal` actions are now known."""
+        shares, source = self.table[state], self.source
+        if self.domain.advised is None and (source.adapts or source.predicts) and not legal.all():
+            shares = self._read(np.array([state]), legal[None], legal[None])[0]
+        if not shares.any() or shares[len(legal) :].any() or shares[: len(legal)][~legal].any():
+            raise self._error([state], shares, legal)
+        return shares[: len(legal)]
+
+    def steps_to_fault(self, mdp: MDP, horizon: float = math.inf, taken: Any = None) -> np.ndarray:
+        """(S,): how soon the policy may get to one of its `faults`. It is an error if an episode can.
+
+        `taken` marks the actions that episodes take, if another policy chooses them.
+        """
+        faults, unknown = self.faults(), self.table[:, mdp.n_actions :].any(axis=1)
+        if self._typed:  # a misspelt action is a mistake wherever it stands
+            self.refuse(faults & unknown)
+        taken = self.table[:, : mdp.n_actions] if taken is None else taken
+        # Any action may fill a gap, so the error can name every state that will need one.
+        reached = distances(*mdp.moves(taken + faults[:, None]), mdp.start != 0) < horizon
+        self.refuse(faults & reached)
+        source, target = mdp.moves(taken)
+        return distances(target, source, faults)
+
+    def refuse(self, faults: np.ndarray) -> None:
+        if states := np.flatnonzero(faults).tolist():
+            legal = self.domain.legal
+            raise self._error(states, self.table[states[0]], None if legal is None else legal[states[0]])
+
+    def _error(self, states: list[int], shares: np.ndarray, legal: np.ndarray | None) -> ValueError:
+        """`shares` and `legal` are those of the first state."""
+        labels, actions = self.domain.states, self.domain.actions
+        for action in np.flatnonzero(shares).tolist():
+            taken = f"the policy takes action {self.actions[action]!r} in state {labels[states[0]]!r}"
+            if action >= len(actions):
+                close = checks.suggestion(self.actions[action], actions)
+                return ValueError(f"{taken}, but there is no such action{close}")
+            if legal is not None and not legal[action]:
+                return ValueError(f"{taken}, where it is masked")
+        missing = [repr(labels[state]) for state in states if not self.table[state].any()]
+        which = f"state{'s' * (len(missing) > 1)} {checks.listing(missing)}"
+        unrelated = self._rows is not None and (self._rows < 0).all()
+        others = [f"; it names only others, such as {label!r}" for label in self.source.domain.states[:1]]
+        return ValueError(
+            f"the policy gives no action for {which}, which it can reach" + "".join(others) * bool(unrelated)
+        )
+
+    def _own_rows(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The source's numbers for these states, and whether it has an action in each."""
+        rows = states if self._rows is None else self._rows[states]
+        given, own = rows >= 0, self.source.domain
+        if own.terminal is not None and len(own.states):
+            given &= ~own.terminal[rows]
+        return rows, given
+
+    def _read(self, states: np.ndarray, legal: np.ndarray | None, shown: np.ndarray | None) -> np.ndarray:
+        source, n_actions = self.source, len(self.domain.actions)
+        rows, given = self._own_rows(states)
+        table = np.zeros((len(states), len(self.actions)))
+        if given.any():
+            masks = (
+                self._own_masks(rows[given], None if shown is None else shown[given])
+                if source.adapts
+                else None
+            )
+            shares = as_probabilities(source.answer(rows[given], masks), len(source.domain.actions))
+            table[given if self._columns is None else np.ix_(given, self._columns)] = shares
+        if source.predicts and legal is not None:
+            masked = table[:, :n_actions] * ~legal
+            table[:, :n_actions] -= masked
+            table[np.arange(len(states)), legal.argmax(axis=1)] += masked.sum(axis=1)
+        return table
+
+    def _own_masks(self, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray | None:
+        """The masks over the source's own actions. If there are none, those that it was trained under."""
+        if masks is None:
+            own = self.source.domain.masks if self.source.predicts else None
+            return None if own is None else own[rows]
+        if self._columns is None:
+            return masks
+        masks = np.pad(masks, ((0, 0), (0, len(self.actions) - masks.shape[1])))[:, self._columns]
+        return masks | ~masks.any(axis=1, keepdims=True)
