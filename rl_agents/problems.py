@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 from rl_envs import MDP, checks
+from rl_envs.files.tables import is_table
 
 Problem = MDP | gym.Env[Any, Any]
 DEFAULT_GAMMA = 0.99
@@ -27,7 +28,7 @@ def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = Fals
 
 def make(name: str, **arguments: Any) -> gym.Env[Any, Any]:
     """The environment for an id or a model file. A mistyped id gets the closest one in its error."""
-    if name not in gym.registry and Path(name).suffix.lower() in (".csv", ".tsv", ".npz", ".txt"):
+    if name not in gym.registry and (is_table(name) or Path(name).suffix.lower() in (".npz", ".txt")):
         limit = arguments.pop("max_episode_steps", None)
         return gym.make("Tabular-v0", mdp=MDP.load(name, **arguments), max_episode_steps=limit)
     if name not in gym.registry and ":" not in name:

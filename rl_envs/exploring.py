@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -25,13 +25,14 @@ class Search:
         self.tried = 0
 
     def run(
-        self, outcomes: Callable[[Any, Any], Any], start: Any, actions: Any, options: Arguments
+        self, outcomes: Callable[[Any, Any], Any], start: Any, actions: Any, sort: bool, options: Arguments
     ) -> Arguments:
         """The arguments of `MDP.from_outcomes`."""
-        start = start if isinstance(start, Mapping) else {start: 1}
+        start = dict(start.items()) if hasattr(start, "items") else {start: 1}
         self.states.of(start)
         if not callable(actions):
             self.actions.of(as_labels("action", actions))
+            options = options | {"actions": list(self.actions)}
         given = options.get("terminal")
         terminal = set(terminal_labels(given, [given] if _like_a_state(given, start) else []))
         waiting, seen = deque(state for state in start if state not in terminal), terminal | set(start)
@@ -50,7 +51,7 @@ class Search:
             "start": start,
             "terminal": [label for label in terminal if label in self.states],
         }
-        return listed(columns, list(self.states), list(self.actions), options)
+        return listed(columns, list(self.states), list(self.actions), sort, options)
 
     def _record(self, state: Any, action: Any, outcomes: Any) -> list[Any]:
         """Keep one pair's outcomes, and give the states in which an episode can go on."""

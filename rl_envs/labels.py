@@ -12,6 +12,7 @@ import numpy as np
 from rl_envs.checks import suggestion
 
 Labels = Sequence[Any]
+END = "(end)"  # the next state of a terminated row that names none
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,22 @@ def as_labels(kind: str, labels: int | Iterable[Hashable]) -> Labels:
     if len(labels) == 0:
         raise ValueError(f"a model needs at least one {kind}")
     return labels
+
+
+def in_order(labels: Labels) -> Labels:
+    """The labels from least to greatest if all are numbers, or text such as "2". Otherwise as they are."""
+
+    def size(label: Any) -> float:
+        if label == END:
+            return math.inf
+        whole = isinstance(label, int) or (isinstance(label, str) and label.isdecimal())
+        number = int(label) if whole else float(label)  # a float cannot tell long ids apart
+        return number if whole or not math.isnan(number) else math.inf
+
+    try:
+        return sorted(labels, key=size)
+    except (TypeError, ValueError):
+        return labels
 
 
 def find(kind: str, labels: Labels, label: Any) -> int:

@@ -1,12 +1,17 @@
 """How pictures arrange a model's states. Layouts hold plain values only, so they can be saved as JSON."""
 
+import itertools
 import math
+import operator
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
+from rl_envs.labels import Coordinates, Finder, Labels
+
 Cell = tuple[int, int]
+MAX_CELLS = 4_000_000  # of a Variables layout with more cells than the model has states
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,10 @@ class Grid:
 
 @dataclass(frozen=True)
 class Variables:
-    """The first states are all combinations of one to three variables, the last counting fastest.
+    """States are combinations of one to three variables.
+
+    A state whose label holds a value of each variable goes in that cell. Where labels do not say, the first
+    states are all the combinations, with the last variable counting fastest.
 
     Pictures put the last variable across, the one before it upwards, and a third in separate panels. They
     leave out any further states.
@@ -42,6 +50,44 @@ class Variables:
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.values))
+
+    def cells(self, states: Labels) -> np.ndarray:
+        """The number of the state in each cell, or -1 where there is none, in the shape of the layout."""
+        count = math.prod(self.shape)
+        if isinstance(states, (range, Coordinates)) and count <= len(states):  # positions, not values
+            return np.arange(count).reshape(self.shape)
+        found = self._by_label(states)
+        # Labels that fit only in part may be other names for the layout's values, in the layout's order.
+        if (found < 0).any() and count <= len(states) and self._in_step(states[:count]):
+            return np.arange(count).reshape(self.shape)
+        if (found < 0).all():
+            raise ValueError(
+                f"the layout of {', '.join(self.names)} does not fit the {len(states)} states: it has "
+                f"{count} cells, and none for a label such as {states[0]!r}"
+            )
+        return found.reshape(self.shape)
+
+    def _by_label(self, states: Labels) -> np.ndarray:
+        """Labels may list the variables in another order than the layout, so take the one that fits most."""
+        finder, best = Finder(states), np.full(math.prod(self.shape), -1)
+        for order in itertools.permutations(range(len(self.values))):
+            labels = map(operator.itemgetter(*order), itertools.product(*self.values))
+            found = np.array([-1 if number is None else number for number in map(finder.find, labels)])
+            if (found >= 0).sum() > (best >= 0).sum():
+                best = found
+            if (best >= 0).sum() == min(len(best), len(states)):
+                break
+        return best
+
+    def _in_step(self, labels: Labels) -> bool:
+        """Whether each part of the labels, laid out in order, changes along one axis at most."""
+        if not all(isinstance(label, tuple) and len(label) == len(self.shape) for label in labels):
+            return not isinstance(labels[0], tuple) or len(labels[0]) != len(self.shape)
+        for part in zip(*labels, strict=True):
+            grid = np.fromiter(part, object).reshape(self.shape)
+            if sum((grid != grid.take([0], axis)).any() for axis in range(grid.ndim)) > 1:
+                return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -60,7 +106,8 @@ def fitting(layout: Any, n_states: int, n_actions: int) -> Layout | None:
     if isinstance(layout, Grid):
         fits = n_actions == 4 and {len(row) * len(layout.rows) for row in layout.rows} == {n_states}
     elif isinstance(layout, Variables):
-        fits = 1 <= len(layout.names) == len(layout.values) <= 3 and 0 < math.prod(layout.shape) <= n_states
+        fits = 1 <= len(layout.names) == len(layout.values) <= 3
+        fits = fits and 0 < math.prod(layout.shape) <= max(n_states, MAX_CELLS)
     elif isinstance(layout, Graph):
         fits = len(layout.positions) == len(set(map(tuple, layout.positions))) == n_states
     else:

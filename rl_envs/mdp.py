@@ -8,10 +8,11 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from rl_envs import checks, constructors, exploring
+from rl_envs import aligning, checks, constructors, exploring
 from rl_envs.files.atomic import FileName
 from rl_envs.labels import Labels, as_labels, find
-from rl_envs.outcomes import TOLERANCE, Outcomes, tabulate
+from rl_envs.outcomes import Outcomes, tabulate
+from rl_envs.rounding import TOLERANCE, add_up
 from rl_envs.sampling import SMALL, Sampler
 from rl_envs.wrappers import bare
 
@@ -24,10 +25,13 @@ class MDP:
 
     - `gamma`: the discount that the problem is posed with.
     - `start`: a state, one probability per state, or a mapping from state to probability. The default
-      is the first state.
+      is the first state or, for rows, the first row's state.
     - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
     - `mask`: (S, A) booleans, true for legal actions.
-    - `states`, `actions`: labels.
+    - `states`, `actions`: labels, in the order in which to number them.
+
+    A bare array follows the order of `mdp.states` and `mdp.actions`; a Series or a DataFrame is matched by
+    label. Probabilities that miss 1 only by their rounding, such as three of 0.333, are rescaled.
     """
 
     states: Labels
@@ -67,33 +71,54 @@ class MDP:
         model, and every other constructor ends here.
         """
         states, actions = as_labels("state", states), as_labels("action", actions)
-        shape = constructors.table_shape(states, actions)
+        constructors.table_shape(states, actions)
         gamma = None if gamma is None else checks.number("gamma", gamma, 0, 1)
         ends = constructors.as_terminal(terminal, states)
-        mask = _mask(mask, shape, ends, states)
+        mask = _mask(mask, ends, states, actions)
         columns = state, action, next_state, probability, reward, terminated, spread
         outcomes = tabulate(columns, states, actions, ends, mask)
         return cls(states, actions, outcomes, _start(start, states), mask, gamma, layout)
 
     @classmethod
-    def from_arrays(cls, P: Any, R: Any, *, action_first: bool = False, **options: Any) -> Self:
-        """From the textbook's arrays.
+    def from_arrays(
+        cls, P: Any, R: Any, *, action_first: bool = False, reward_on: str | None = None, **options: Any
+    ) -> Self:
+        """From the textbook's arrays. DataFrames, Series and mappings supply labels and are matched by them.
 
-        P is dense (S, A, S) or SciPy sparse (S * A, S). With `action_first` it is (A, S, S) or a list of A
-        sparse matrices; where S equals A a forgotten `action_first` cannot be noticed. R is (S,), paid on
-        leaving, or (S, A), or shaped like P.
+        - `P`: (S, A, S), or (S * A, S), which may be SciPy sparse or a DataFrame indexed by (state, action).
+        - `R`: (S,), (S, A), or shaped like P.
+        - `action_first`: P is (A, S, S), such as a list of A sparse matrices or a mapping from action to
+          DataFrame. Where S equals A, a forgotten `action_first` cannot be noticed.
+        - `reward_on`: whether an (S,) reward is paid on "entry" to its state or on "leaving" it. The default
+          is leaving, but you must choose if that would lose a reward which only terminal states have.
         """
-        return cls.from_outcomes(**constructors.arrays(P, R, action_first, options))
+        return cls.from_outcomes(**constructors.arrays(P, R, action_first, reward_on, options))
 
     @classmethod
-    def from_transitions(cls, rows: Iterable[Sequence[Any]], **options: Any) -> Self:
+    def from_transitions(
+        cls,
+        rows: Iterable[Sequence[Any]],
+        *,
+        columns: Mapping[str, Any] | None = None,
+        sort: bool = True,
+        **options: Any,
+    ) -> Self:
         """From rows of (state, action, next_state, probability, reward[, terminated[, spread]]).
 
-        Labels are numbered as they first appear in the state and action columns, unless `states` or
-        `actions` gives the order. A pair with no rows is masked. A state with no rows must be in
-        `terminal`, or be entered by terminated rows only.
+        - `rows`: those, or a DataFrame with the columns that `load` takes. A pair with no rows is masked. A
+          state with no rows must be in `terminal`, or be entered by terminated rows only.
+        - `columns`: {our name: the DataFrame's heading}, as for `load`.
+        - `sort`: number the states, and the actions, from least to greatest if all are numbers. Otherwise
+          they are numbered as they first appear in the state and action columns.
         """
-        return cls.from_outcomes(**constructors.transitions(rows, options))
+        sort = checks.flag("sort", sort)
+        if hasattr(rows, "iloc"):
+            from rl_envs.files import models
+
+            return models.from_frame(cls, rows, columns, sort, options)
+        if columns:
+            raise TypeError("`columns` maps the headings of a DataFrame, and these rows have none")
+        return cls.from_outcomes(**constructors.transitions(rows, sort, options))
 
     @classmethod
     def from_function(
@@ -102,19 +127,24 @@ class MDP:
         start: Any,
         actions: int | Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
         *,
+        sort: bool = True,
         max_states: int = 1_000_000,
         max_outcomes: int = 20_000_000,
         **options: Any,
     ) -> Self:
-        """From the states that can be reached from `start`, numbered as they are found.
+        """From the states that can be reached from `start`.
 
-        `outcomes(state, action)` gives (probability, next_state, reward[, terminated[, spread]]) tuples, or
-        none if the action is illegal there. `start` is a state or a mapping from state to probability.
-        `actions` may be a function that gives a state's legal actions. A state that is in `terminal`, or is
-        entered by terminated outcomes only, is never asked about. Passing a limit is an error.
+        - `outcomes(state, action)` gives (probability, next_state, reward[, terminated[, spread]]) tuples, or
+          none if the action is illegal there. A state that is in `terminal`, or is entered by terminated
+          outcomes only, is never asked about.
+        - `start`: a state, or a mapping from state to probability.
+        - `actions`: a count, the labels in their order, or a function that gives a state's legal actions.
+        - `sort`: number the states, and the actions that a function gives, from least to greatest if all are
+          numbers. Otherwise they are numbered as they are found.
+        - `max_states`, `max_outcomes`: passing either is an error.
         """
         search = exploring.Search(max_states, max_outcomes)
-        return cls.from_outcomes(**search.run(outcomes, start, actions, options))
+        return cls.from_outcomes(**search.run(outcomes, start, actions, checks.flag("sort", sort), options))
 
     @classmethod
     def from_env(cls, env: gym.Env[Any, Any], **options: Any) -> "MDP":
@@ -126,18 +156,36 @@ class MDP:
         return own.replace(**options) if options else own
 
     @staticmethod
-    def load(path: FileName, **options: Any) -> "MDP":
-        """From a table (.csv or .tsv), a grid map (.txt) or an .npz file that `save` wrote.
+    def load(
+        path: FileName,
+        *,
+        columns: Mapping[str, Any] | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        exact_labels: bool = False,
+        sort: bool = True,
+        **options: Any,
+    ) -> "MDP":
+        """From a table, a grid map or an .npz file that `save` wrote.
 
-        A table has the columns of `from_transitions` and the same keywords; a map takes the arguments of
-        GridWorld-v0. Keywords win over what the file says.
+        - `path`: a table (.csv, .tsv, either compressed, .parquet or .xlsx), a map (.txt) or an .npz file.
+          A table has the columns state, action, next_state, probability and reward, and optionally
+          terminated, reward_spread, start_probability and gamma. Its labels are text.
+        - `columns`: {our name: the table's heading}. A list of headings makes a tuple of their cells, and
+          None says that the table has no such column.
+        - `encoding`: that of a text file. The default is UTF-8.
+        - `sheet`: the one to read, where several sheets of a workbook have these columns.
+        - `exact_labels`: labels such as "Dry" and "dry" differ, and are no typing mistake.
+        - `sort`: as for `from_transitions`. A model that `save` wrote keeps its order.
+        - `options`: the keywords of every constructor or, for a map, the arguments of GridWorld-v0. They win
+          over what the file says.
         """
         from rl_envs.files import models
 
-        return models.load(path, options)
+        return models.load(path, columns, encoding, sheet, exact_labels, checks.flag("sort", sort), options)
 
     def save(self, path: FileName) -> None:
-        """To .npz, which keeps everything, or to .csv or .tsv, with labels as text and no layout."""
+        """Write to `path`: .npz keeps everything, and a table (see `load`) has text labels and no layout."""
         from rl_envs.files import models
 
         models.save(self, path)
@@ -226,10 +274,10 @@ class MDP:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
 
-def _mask(given: Any, shape: tuple[int, int], terminal: np.ndarray, states: Labels) -> np.ndarray:
+def _mask(given: Any, terminal: np.ndarray, states: Labels, actions: Labels) -> np.ndarray:
     if given is None:
-        return np.ones(shape, dtype=bool)
-    mask = constructors.as_mask(given, shape)
+        return np.ones((len(states), len(actions)), dtype=bool)
+    mask = constructors.as_mask(given, states, actions)
     stuck = ~mask.any(axis=1)
     if (stuck & ~terminal).any():
         state = states[int((stuck & ~terminal).argmax())]
@@ -240,6 +288,8 @@ def _mask(given: Any, shape: tuple[int, int], terminal: np.ndarray, states: Labe
 
 def _start(given: Any, states: Labels) -> np.ndarray:
     start = np.zeros(len(states))
+    if hasattr(given, "iloc") and given.ndim == 1:
+        given = aligning.aligned("start", given, ["state"], {"state": states}, missing=0)
     if given is None:
         start[0] = 1
     elif isinstance(given, Mapping):
@@ -252,7 +302,9 @@ def _start(given: Any, states: Labels) -> np.ndarray:
     else:
         start[find("state", states, given)] = 1
     total = start.sum()
-    if not ((start >= 0).all() and abs(total - 1) <= TOLERANCE):
+    if not (
+        (start >= 0).all() and (abs(total - 1) <= TOLERANCE or add_up(start, np.zeros(len(start), int))[0])
+    ):
         raise ValueError(f"start must be probabilities that add up to 1, not {np.array2string(start)}")
     return start if abs(total - 1) <= len(start) * np.finfo(float).eps else start / total
 

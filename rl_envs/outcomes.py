@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_envs.labels import Labels
-
-TOLERANCE = 1e-6  # lets float32 probabilities pass, and no typed mistake
+from rl_envs.rounding import TOLERANCE, add_up
 
 
 class Outcomes(NamedTuple):
@@ -107,8 +106,12 @@ def _normalised(
     totals[counts > 0] = np.add.reduceat(probability, offsets[:-1][counts > 0])
     error = np.abs(totals - 1)
     if error.max() > TOLERANCE:
-        first = int((error > TOLERANCE).argmax())
-        raise ValueError(f"{name(first)}: the probabilities add up to {totals[first]:.9g}, not 1")
+        wrong = error > TOLERANCE
+        fine = add_up(probability, np.repeat(np.arange(len(counts)), counts))
+        wrong[: len(fine)] &= ~fine
+        if wrong.any():
+            first = int(wrong.argmax())
+            raise ValueError(f"{name(first)}: the probabilities add up to {totals[first]:.9g}, not 1")
     # Rows that are right to rounding stay as typed, so rebuilding a model changes no bit of it.
     rough = error > counts * np.finfo(float).eps
     if rough.any():

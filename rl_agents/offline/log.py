@@ -1,8 +1,6 @@
 """Episodes that have already happened."""
 
-import math
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,14 +10,15 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from rl_agents.spaces import Numbering
-from rl_envs.constructors import order_as_text, reordered
 from rl_envs.files.atomic import FileName
-from rl_envs.files.columns import END, Columns, Table
-from rl_envs.files.tables import label_column, read_table, write_table
+from rl_envs.files.headings import Columns, Headings
+from rl_envs.files.tables import frame_table, label_column, read_table, write_table
 from rl_envs.labels import Labels
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rl_envs.files.columns import Table
 
 MAX_PAIRS = 100_000_000
 INDICES = "state_index", "action_index", "next_state_index"  # these keep the order of labels in a saved log
@@ -59,22 +58,38 @@ class Log:
 
     @classmethod
     def read(
-        cls, path: FileName, *, states: Order = None, actions: Order = None, exact_labels: bool = False
+        cls,
+        path: FileName,
+        *,
+        columns: Headings = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        states: Order = None,
+        actions: Order = None,
+        exact_labels: bool = False,
     ) -> "Log":
-        """From a CSV file with the columns episode, state, action, reward, next_state and terminated, and
-        optionally truncated and probability.
+        """From a table with the columns episode, state, action, reward, next_state and terminated, and
+        optionally truncated and probability. Labels are text.
 
-        Labels are text. `states` and `actions` give their order; otherwise a saved log keeps its own, numbers
-        are sorted, and other labels come as they first appear. Labels such as "Dry" and "dry" are taken for a
-        typing mistake unless `exact_labels` is set.
+        - `path`: a CSV or TSV file, which may be compressed, a .parquet file or an .xlsx workbook.
+        - `columns`: {our name: the table's heading}. A list of headings makes a tuple of their cells, and
+          None says that the table has no such column.
+        - `encoding`: that of a text file. The default is UTF-8.
+        - `sheet`: the one to read, where several sheets of a workbook have these columns.
+        - `states`, `actions`: the labels in their order. Otherwise a saved log keeps its own, numbers are
+          sorted, and other labels come as they first appear.
+        - `exact_labels`: labels such as "Dry" and "dry" differ, and are no typing mistake.
         """
-        order = order_as_text({"states": states, "actions": actions})
-        return cls._from_table(read_table(path, COLUMNS), order, exact_labels)
+        return cls._from_table(
+            read_table(path, COLUMNS, columns, encoding, sheet), states, actions, exact_labels
+        )
 
     @classmethod
-    def from_frame(cls, frame: "pd.DataFrame", *, states: Order = None, actions: Order = None) -> "Log":
-        """From a DataFrame with the columns that `read` takes. Labels stay as they are."""
-        return cls._from_table(Table.from_frame(frame, COLUMNS), {"states": states, "actions": actions}, True)
+    def from_frame(
+        cls, frame: "pd.DataFrame", *, columns: Headings = None, states: Order = None, actions: Order = None
+    ) -> "Log":
+        """From `frame`, whose labels stay as they are. The other parameters are those of `read`."""
+        return cls._from_table(frame_table(frame, COLUMNS, columns), states, actions, True)
 
     @classmethod
     def from_minari(cls, dataset: Any) -> "Log":
@@ -106,12 +121,10 @@ class Log:
         return cls(spaces[0].labels(), spaces[1].labels(), offsets, *steps, spaces=spaces)
 
     @classmethod
-    def _from_table(cls, table: Table, order: dict[str, Any], exact: bool) -> "Log":
+    def _from_table(cls, table: "Table", state_order: Order, action_order: Order, exact: bool) -> "Log":
         episode, terminated = table.groups("episode"), table.flags("terminated")
-        states, state, next_state = table.states(terminated, exact)
-        actions, action = table.labels("action", exact)
-        states, (state, next_state) = _ordered(table, states, order, state=state, next_state=next_state)
-        actions, (action,) = _ordered(table, actions, order, action=action)
+        states, state, next_state = table.states(terminated, exact, state_order, sort=True)
+        actions, action = table.labels("action", exact, action_order, sort=True)
         reward = table.numbers("reward")
         probability = table.numbers("probability", 0, 1) if "probability" in table else None
         if probability is not None and not probability.all():
@@ -137,7 +150,7 @@ class Log:
         return cls(states, actions, offsets, *steps, None if probability is None else probability[rows])
 
     def save(self, path: FileName) -> None:
-        """To a CSV file that `read` takes. Episodes are numbered from 0."""
+        """Write to `path`, in any format that `read` takes. Episodes are numbered from 0."""
         write_table(self._frame(label_column), path)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -217,22 +230,3 @@ def check_size(n_states: int, n_actions: int) -> None:
 
 def _objects(labels: Labels) -> np.ndarray:
     return np.fromiter(labels, dtype=object, count=len(labels))
-
-
-def _ordered(table: Table, labels: Labels, order: dict[str, Any], **columns: Any) -> tuple[Labels, list[Any]]:
-    """The labels and their columns, renumbered so that an array means the same here as in its environment."""
-    kind = next(iter(columns))
-    if order.get(f"{kind}s") is not None:
-        return reordered(kind, labels, order, *columns.values())
-    keys = np.full(len(labels), math.inf)
-    if f"{kind}_index" in table:
-        for name in (name for name in columns if f"{name}_index" in table):
-            keys[columns[name]] = table.numbers(f"{name}_index", blank=math.inf)
-    else:
-        with suppress(OverflowError, TypeError, ValueError):
-            keys[:] = [math.inf if label == END else float(label) for label in labels]
-    rank = np.argsort(keys, kind="stable")
-    if (rank[1:] > rank[:-1]).all():
-        return labels, list(columns.values())
-    renumber = np.argsort(rank).astype(np.int32)
-    return tuple(_objects(labels)[rank]), [renumber[column] for column in columns.values()]

@@ -24,27 +24,37 @@ def draw(mdp: MDP, layout: Variables | None, marks: Marks | None) -> Picture:
     if mdp.n_actions == 1:
         marks = marks._replace(chosen=None)
     if layout is None:
-        return _curves(mdp, "state", mdp.states, "action", marks, title)
+        return _curves(mdp, np.arange(mdp.n_states), "state", mdp.states, "action", marks, title)
     if len(layout.shape) == 1:
-        return _curves(mdp, style.name(layout.names, 0), layout.values[0], layout.action, marks, title)
+        variable = style.name(layout.names, 0)
+        return _curves(mdp, layout.cells(mdp.states), variable, layout.values[0], layout.action, marks, title)
     if math.prod(layout.shape[:-2]) > MAX_PANELS:
         raise ValueError(f"{layout.names[0]!r} has more values than the {MAX_PANELS} panels of a picture")
     return _maps(mdp, layout, marks, title)
 
 
-def _curves(mdp: MDP, variable: str, values: Sequence[Any], action: str, marks: Marks, title: str) -> Picture:
+def _places(mdp: MDP, cells: np.ndarray) -> np.ndarray:
+    """Each state's cell, or -1."""
+    places = np.full(mdp.n_states, -1)
+    places[cells[cells >= 0]] = np.flatnonzero(cells >= 0)
+    return places
+
+
+def _curves(
+    mdp: MDP, cells: np.ndarray, variable: str, values: Sequence[Any], action: str, marks: Marks, title: str
+) -> Picture:
     count, rows = len(values), 1 if marks.chosen is None else 2
     figure = style.new_figure(7, 1.4 + 2.2 * rows)
     panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
-    live = ~mdp.terminal[:count]
-    V = np.where(live & np.isfinite(marks.V[:count]), marks.V[:count], np.nan)
+    live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
+    V = np.where(live & np.isfinite(marks.V[cells]), marks.V[cells], np.nan)
     ordered = mdp.layout is not None  # without a layout, neighbours in number need have nothing in common
     dots = float(np.clip(300 / count, 1.5, 6))
     panels[0].plot(V, "o-" if ordered else "o", color=style.BLUE, markersize=dots)
     panels[0].set_ylabel(title)
     if marks.chosen is not None:
         panels[1].plot(
-            *np.nonzero(marks.chosen[:count] & live[:, None]), "s", color=style.RED, markersize=dots
+            *np.nonzero(marks.chosen[cells] & live[:, None]), "s", color=style.RED, markersize=dots
         )
         label = f"{marks.kind} {style.name([action], 0)}"
         panels[1].set_ylabel(label, **style.font(label))
@@ -57,23 +67,27 @@ def _curves(mdp: MDP, variable: str, values: Sequence[Any], action: str, marks: 
         axes.grid(color=style.GREY, linewidth=0.6)
     bottom, top = panels[0].get_ylim()
     heights = np.where(np.isnan(V), 0.95 * bottom + 0.05 * top, V)
-    return Picture(
-        figure, lambda state, _: (panels[0], state, heights[state]) if state < count else None, 0.2
-    )
+
+    def locate(state: int, _: int | None) -> tuple[Axes, float, float] | None:
+        place = int(places[state])
+        return (panels[0], place, heights[place]) if place >= 0 else None
+
+    return Picture(figure, locate, 0.2)
 
 
 def _maps(mdp: MDP, layout: Variables, marks: Marks, title: str) -> Picture:
     shape = (1, *layout.shape)[-3:]
-    count, (layers, height, width) = math.prod(shape), shape
+    cells, (layers, height, width) = layout.cells(mdp.states).ravel(), shape
+    live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
     kinds = 1 if marks.chosen is None else 2
-    tied = marks.chosen is not None and (marks.chosen[:count].sum(axis=1) > 1) & ~mdp.terminal[:count]
+    tied = marks.chosen is not None and (marks.chosen[cells].sum(axis=1) > 1) & live
     rows, columns = (layers, kinds) if kinds == 2 else (1, layers)
     note = f"A dot: other actions are {marks.kind} too." if np.any(tied) else ""
     figure = style.new_figure(4.7 * columns, rows * (1 + float(np.clip(3 * height / width, 1.6, 3))), note)
     panels = figure.subplots(rows, columns, squeeze=False).reshape(layers, kinds)
 
-    V = np.ma.masked_invalid(marks.V[:count]).reshape(shape)
-    shading = style.shading(marks.V[:count])
+    V = np.ma.masked_invalid(np.where(cells >= 0, marks.V[cells], np.nan)).reshape(shape)
+    shading = style.shading(marks.V[cells[cells >= 0]])
     for layer, row in enumerate(panels):
         where = f", {style.name(layout.names, 0)}: {style.name(layout.values[0], layer)}" * (
             len(layout.shape) > 2
@@ -86,12 +100,12 @@ def _maps(mdp: MDP, layout: Variables, marks: Marks, title: str) -> Picture:
         image, ax=panels[:, 0], label=title * (kinds < 2 and len(layout.shape) > 2), aspect=20 * rows
     )
     if marks.chosen is not None:
-        first = np.ma.array(marks.chosen[:count].argmax(axis=1), mask=mdp.terminal[:count]).reshape(shape)
+        first = np.ma.array(marks.chosen[cells].argmax(axis=1), mask=~live).reshape(shape)
         _actions(panels[:, 1], mdp.actions, first, np.reshape(tied, shape))
 
     def locate(state: int, _: int | None) -> tuple[Axes, float, float] | None:
-        layer, cell = divmod(state, height * width)
-        return (panels[layer, 0], cell % width, cell // width) if state < count else None
+        layer, cell = divmod(int(places[state]), height * width)
+        return (panels[layer, 0], cell % width, cell // width) if places[state] >= 0 else None
 
     return Picture(figure, locate, 0.18)
 

@@ -39,12 +39,15 @@ def read(path: FileName, kind: str, version: int) -> tuple[dict[str, Any], dict[
         try:
             archive = zipfile.ZipFile(file)
             _check_size(path, sum(member.file_size for member in archive.infolist()))
+            if (names := archive.namelist()) and all(name.endswith(".npy") for name in names):
+                listing = ", ".join(name.removesuffix(".npy") for name in names[:10])
+                raise PlainArrays(f"{path} holds plain arrays ({listing}), not a saved {kind}")
             found = json.loads(archive.read(HEADER))
             wanted = found["kind"] == kind and found["version"] <= version
             members = [member for member in archive.infolist() if wanted and member.filename != HEADER]
             arrays = {member.filename.removesuffix(".npy"): _array(archive, member) for member in members}
             header = dict(found["header"])
-        except TooLarge:
+        except (PlainArrays, TooLarge):
             raise
         except (*DAMAGE, SyntaxError, TypeError) as error:
             raise ValueError(f"{path} is damaged, or is not a saved {kind}: {error}") from None
@@ -56,6 +59,10 @@ def read(path: FileName, kind: str, version: int) -> tuple[dict[str, Any], dict[
             "upgrade watermelon-rl"
         )
     return header, arrays
+
+
+class PlainArrays(ValueError):
+    """The file is from `numpy.savez`."""
 
 
 class TooLarge(ValueError):

@@ -2,64 +2,91 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from rl_envs import constructors, layouts
 from rl_envs.constructors import Arguments
-from rl_envs.files import archive
+from rl_envs.files import archive, cells
 from rl_envs.files.atomic import FileName
-from rl_envs.files.columns import Columns, Table
-from rl_envs.files.tables import label_column, read_table, write_table
-from rl_envs.labels import Coordinates, Labels
+from rl_envs.files.headings import Columns, Headings
+from rl_envs.files.tables import FORMATS, frame_table, is_table, label_column, read_table, write_table
+from rl_envs.labels import Coordinates, Labels, in_order
 from rl_envs.mdp import MDP
 from rl_envs.outcomes import Outcomes
+from rl_envs.rounding import TOLERANCE
 
+if TYPE_CHECKING:
+    from rl_envs.files.columns import Table
+
+Model = TypeVar("Model", bound=MDP)
 VERSION = 1
 MAX_MAP_BYTES = 2**27
+INDICES = "state_index", "action_index"  # these keep the order of labels in a saved model
 COLUMNS = Columns(
     required=("state", "action", "next_state", "probability", "reward"),
-    optional=("terminated", "reward_spread", "start_probability", "gamma"),
-    numbers=("probability", "reward", "reward_spread", "start_probability", "gamma"),
+    optional=("terminated", "reward_spread", "start_probability", "gamma", *INDICES),
+    numbers=("probability", "reward", "reward_spread", "start_probability", "gamma", *INDICES),
 )
 
 
-def load(path: FileName, options: Arguments) -> MDP:
-    readers = {".csv": _read_table, ".tsv": _read_table, ".npz": _read_archive, ".txt": _read_map}
-    if (reader := readers.get(Path(path).suffix.lower())) is None:
-        raise ValueError(f"cannot load {path}: a model file ends in .csv, .tsv, .npz or .txt")
-    return reader(path, dict(options))
+def load(
+    path: FileName,
+    headings: Headings,
+    encoding: str | None,
+    sheet: str | None,
+    exact: bool,
+    sort: bool,
+    options: Arguments,
+) -> MDP:
+    if is_table(path):
+        table = read_table(path, COLUMNS, headings, encoding, sheet)
+        return _from_table(MDP, table, exact, sort, options)
+    if (suffix := Path(path).suffix.lower()) not in (".npz", ".txt"):
+        raise ValueError(f"cannot load {path}: a model is a table ({FORMATS}), a .txt map or an .npz file")
+    if headings or sheet is not None:
+        raise ValueError(f"{path} is not a table ({FORMATS}), so it has no columns or sheets")
+    return _read_archive(path, options) if suffix == ".npz" else _read_map(path, encoding, options)
 
 
 def save(mdp: MDP, path: FileName) -> None:
-    writers = {".csv": _write_table, ".tsv": _write_table, ".npz": _write_archive}
-    if (writer := writers.get(Path(path).suffix.lower())) is None:
-        raise ValueError(f"cannot save {path}: the name must end in .npz, .csv or .tsv")
-    writer(mdp, path)
+    if is_table(path):
+        _write_table(mdp, path)
+    elif Path(path).suffix.lower() == ".npz":
+        _write_archive(mdp, path)
+    else:
+        raise ValueError(f"cannot save {path}: the name must end in .npz, {FORMATS}")
 
 
-def _read_table(path: FileName, options: Arguments) -> MDP:
-    table, exact = read_table(path, COLUMNS), options.pop("exact_labels", False)
-    terminated = table.flags("terminated")
-    states, state, next_state = table.states(terminated, exact)
-    actions, action = table.labels("action", exact)
+def from_frame(kind: type[Model], frame: Any, headings: Headings, sort: bool, options: Arguments) -> Model:
+    if not headings and list(getattr(frame, "columns", [None])) in (list(range(n)) for n in (5, 6, 7)):
+        frame = frame.set_axis(constructors.COLUMNS[: frame.shape[1]], axis=1)  # it has no headings
+    return _from_table(kind, frame_table(frame, COLUMNS, headings), True, sort, options)
+
+
+def _from_table(kind: type[Model], table: "Table", exact: bool, sort: bool, options: Arguments) -> Model:
+    terminated, options = table.flags("terminated"), dict(options)
+    states, state, next_state = table.states(terminated, exact, options.get("states"), sort)
+    actions, action = table.labels("action", exact, options.pop("actions", None), sort)
     spread = table.numbers("reward_spread", 0, blank=0) if "reward_spread" in table else 0.0
-    amounts = table.numbers("probability", 0, 1), table.numbers("reward")
-    options |= {name: _as_text(options[name]) for name in ("start", "terminal") if name in options}
-    options |= constructors.order_as_text(options)
+    amounts = table.numbers("probability", 0, 1 + TOLERANCE), table.numbers("reward")
+    if options.get("states") is not None:
+        options["states"] = states
+    if table.text:
+        options |= {name: _spelled(name, options.get(name), states) for name in ("start", "terminal")}
     if options.get("gamma") is None:
         options["gamma"] = _stated(table, "gamma", np.zeros_like(state)).get(0)
     if options.get("start") is None and (start := _stated(table, "start_probability", state)):
         options["start"] = {states[number]: share for number, share in start.items()}
     columns = state, action, next_state, *amounts, terminated, spread
     try:
-        return MDP.from_outcomes(**constructors.listed(columns, states, actions, options))
+        return kind.from_outcomes(**constructors.listed(columns, states, actions, False, options))
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{table.source}: {error}") from None
 
 
-def _stated(table: Table, name: str, owner: np.ndarray) -> dict[int, float]:
+def _stated(table: "Table", name: str, owner: np.ndarray) -> dict[int, float]:
     """Each owner's value from a column that may give it in any of the owner's rows."""
     if name not in table:
         return {}
@@ -71,16 +98,19 @@ def _stated(table: Table, name: str, owner: np.ndarray) -> dict[int, float]:
     return stated
 
 
-def _as_text(given: Any) -> Any:
-    """A table's labels are text, so `start=3` means the state "3" and never the fourth."""
+def _spelled(name: str, given: Any, states: Labels) -> Any:
+    """A file's labels are text, so `start=3` means the state "3" and never the fourth."""
+    if given is None or (hasattr(given, "iloc") and (name == "start" or given.dtype.kind == "b")):
+        return given
     if isinstance(given, Mapping):
-        return {str(label): share for label, share in given.items()}
-    if isinstance(given, (int, np.integer)):
-        return str(given)
-    listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
-    if listed and all(isinstance(x, (int, np.integer)) and not isinstance(x, bool) for x in listed):
-        return list(map(str, listed))
-    return given if listed is None else listed
+        return dict(zip(cells.spelled(given, states), given.values(), strict=True))
+    if isinstance(given, str | tuple) or not isinstance(given, Iterable):
+        (label,) = cells.spelled([given], states)
+        if label in states or not isinstance(given, tuple):
+            return label
+    listed = list(given)
+    by_position = name == "start" or all(isinstance(x, bool | np.bool_) for x in listed)
+    return listed if by_position else cells.spelled(listed, states)
 
 
 def _write_table(mdp: MDP, path: FileName) -> None:
@@ -99,20 +129,48 @@ def _write_table(mdp: MDP, path: FileName) -> None:
         frame["start_probability"] = pd.Series(mdp.start[starts], table.offsets[starts * mdp.n_actions])
     if mdp.gamma is not None:
         frame["gamma"] = pd.Series([mdp.gamma])
+    for kind, numbers in ("state", state), ("action", action):
+        if not _reads_back(frame[kind].unique().tolist(), frame[kind].cat.categories.tolist()):
+            frame[f"{kind}_index"] = numbers
     write_table(frame, path)
 
 
-def _read_map(path: FileName, options: Arguments) -> MDP:
+def _reads_back(as_they_appear: list[str], labels: list[str]) -> bool:
+    """Whether a reader would put the labels in their order, and take none for another's misspelling."""
+    return list(in_order(as_they_appear)) == labels and len(set(map(cells.look, labels))) == len(labels)
+
+
+def _read_map(path: FileName, encoding: str | None, options: Arguments) -> MDP:
     from rl_envs.catalogue.grids import grid_world
 
     file = Path(path).expanduser()
     if file.stat().st_size > MAX_MAP_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_MAP_BYTES >> 20} MiB for a map")
     try:
-        lines = file.read_text(encoding="utf-8-sig").splitlines()
-        return grid_world(layout=[line for line in lines if line.strip()], **options)
-    except ValueError as error:
+        lines = file.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff").splitlines()
+        mdp = grid_world(layout=[line for line in lines if line.strip()], **options)
+        _check_a_way_out(mdp)
+    except (LookupError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
+    return mdp
+
+
+def _check_a_way_out(mdp: MDP) -> None:
+    """Refuse a map on which every policy is worth -inf, because each step costs and no episode can end."""
+    from scipy.sparse import csgraph, csr_array
+
+    if mdp.gamma != 1 or mdp.mean_rewards[~mdp.terminal].max() >= 0:
+        return
+    table, shape = mdp.outcomes, (mdp.n_states, mdp.n_states)
+    moves = csr_array(
+        (table.probability, table.next_state, table.offsets[:: mdp.n_actions]), shape, copy=True
+    )
+    steps = csgraph.dijkstra(moves, indices=np.flatnonzero(mdp.start), unweighted=True, min_only=True)
+    if not np.isfinite(steps[mdp.terminal]).any():
+        cause = "no goal can be reached from the start" if b"G" in mdp.layout.letters else "it has no goal, G"
+        raise ValueError(
+            f"{cause}, so at gamma 1 every policy is worth -inf. Change the map, or give it a gamma below 1"
+        )
 
 
 def _write_archive(mdp: MDP, path: FileName) -> None:
@@ -123,7 +181,10 @@ def _write_archive(mdp: MDP, path: FileName) -> None:
 
 
 def _read_archive(path: FileName, options: Arguments) -> MDP:
-    header, arrays = archive.read(path, "model", VERSION)
+    try:
+        header, arrays = archive.read(path, "model", VERSION)
+    except archive.PlainArrays as error:
+        raise ValueError(f"{error}: open it with numpy.load, and call MDP.from_arrays(P, R)") from None
     # Compiled code trusts a model's indices, so the file goes through every check that a new model does.
     try:
         offsets, probability, next_state, reward, terminated, spread = (arrays[x] for x in Outcomes._fields)

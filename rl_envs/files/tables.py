@@ -1,38 +1,94 @@
-"""CSV files, read as people really save them and written so that text stays text."""
+"""The one reader and the one writer of tables, whatever their format."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rl_envs.files import cells
 from rl_envs.files.atomic import FileName, replacing
-from rl_envs.files.columns import NOT_UTF8, Columns, Table
+from rl_envs.files.headings import Columns, Headings
+from rl_envs.files.sheet import MAX_BYTES, Sheet, check_size
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_BYTES = 2**32
-TOP_ROWS = 100  # the header is looked for among these
-MAX_COLUMNS = 1000
-WIDEST = 64  # bytes: the longest label that is read the quick way
+    from rl_envs.files.columns import Table
+
+TEXT = tuple(text + packing for text in (".csv", ".tsv") for packing in ("", ".gz", ".bz2", ".xz"))
+FORMATS = ".csv, .tsv, .csv.gz, .parquet or .xlsx"
+OTHER_FORMATS = ".xls", ".xlsb", ".xlsm", ".ods", ".numbers", ".zip", ".zst", ".feather", ".json", ".npz"
+Unused = list[tuple[str, list[str]]]
+_listeners: ContextVar[tuple[Unused, ...]] = ContextVar("listeners", default=())
+
+
+def is_table(path: FileName) -> bool:
+    """Whether `path` ends in .csv or .tsv, perhaps with .gz, .bz2 or .xz, or in .parquet or .xlsx."""
+    return Path(path).name.lower().endswith((*TEXT, ".parquet", ".xlsx"))
+
+
+@contextmanager
+def unused_columns() -> Iterator[Unused]:
+    """A list that receives (source, the headings that were not used) for each table read in the block."""
+    unused: Unused = []
+    token = _listeners.set((*_listeners.get(), unused))
+    try:
+        yield unused
+    finally:
+        _listeners.reset(token)
+
+
+def read_table(
+    path: FileName,
+    columns: Columns,
+    headings: Headings = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> "Table":
+    """The `columns` of a file, under the user's `headings`. A name with any other suffix is read as text."""
+    file, columns = Path(path).expanduser(), columns.under(headings)
+    try:
+        check_size(file.stat().st_size, MAX_BYTES)
+        found = _read(file, columns, encoding, sheet)
+    except ValueError as error:
+        raise ValueError(f"{path}{',' if str(error).startswith('row ') else ':'} {error}") from None
+    return _table(str(path), found, columns, text=True)
+
+
+def frame_table(frame: "pd.DataFrame", columns: Columns, headings: Headings = None) -> "Table":
+    """The same for a DataFrame, whose labels stay as they are."""
+    if not hasattr(frame, "iloc") or frame.ndim != 2:
+        raise TypeError(f"expected a pandas DataFrame, not {type(frame).__name__}")
+    columns = columns.under(headings)
+    try:
+        positions = columns.positions(list(frame.columns))
+    except ValueError as error:
+        raise ValueError(f"the DataFrame: {error}") from None
+    data = {place: frame.iloc[:, place] for places in positions.values() for place in places}
+    return _table("the DataFrame", Sheet(list(frame.columns), positions, data, frame.index), columns, False)
 
 
 def write_table(frame: "pd.DataFrame", path: FileName) -> None:
-    """Save without the index, tab-separated for .tsv. Text that looks like a formula gets a ' in front."""
-    frame = frame.rename(columns=cells.guarded)
-    for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufcmM":
-            frame.isetitem(position, frame.iloc[:, position].map(cells.guarded, na_action="ignore"))
+    """Save `frame` without its index, in the format that `path` ends in, or else as CSV. Text stays text."""
+    suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]] or [""]
+    if suffixes[-1] in OTHER_FORMATS:
+        raise ValueError(f"cannot save {path}: a table's name ends in {FORMATS}")
     with replacing(path) as temporary:
-        separator = "\t" if temporary.suffix.lower() == ".tsv" else ","
-        # With CRLF as the line ending, text that holds either character is quoted.
-        frame.to_csv(temporary, sep=separator, index=False, lineterminator="\r\n", compression=None)
+        if suffixes[-1] == ".parquet":
+            from rl_envs.files import parquet
+
+            parquet.write(frame, temporary)
+        elif suffixes[-1] == ".xlsx":
+            from rl_envs.files import workbooks
+
+            workbooks.write(frame, temporary)
+        else:
+            from rl_envs.files import delimited
+
+            delimited.write(frame, temporary, suffixes)
 
 
 def label_column(kind: str, labels: Iterable[Any], numbers: np.ndarray) -> "pd.Categorical":
@@ -41,111 +97,39 @@ def label_column(kind: str, labels: Iterable[Any], numbers: np.ndarray) -> "pd.C
 
     seen: dict[str, Any] = {}
     for label in labels:
-        text = cells.label(cells.guarded(str(label)))
+        text = cells.label(str(label))
         if not text or text in seen:
             clash = f"the same as {seen[text]!r}" if text else "an empty cell"
-            raise ValueError(f"the {kind} {label!r} cannot go in a CSV file, where it would be {clash}")
+            raise ValueError(f"the {kind} {label!r} cannot go in a table, where it would be {clash}")
         seen[text] = label
     return pd.Categorical.from_codes(numbers, list(seen))
 
 
-class Header(NamedTuple):
-    separator: str
-    row: int  # counted from 1, as in a spreadsheet
-    names: list[str]
-    below: list[list[str]]  # the first rows of data
+def _read(file: Path, columns: Columns, encoding: str | None, sheet: str | None) -> Sheet:
+    suffix = file.suffix.lower()
+    if suffix in OTHER_FORMATS:
+        raise ValueError(f"save the table as {FORMATS}")
+    if suffix == ".xlsx":
+        from rl_envs.files import workbooks
+
+        return workbooks.read(file, columns, sheet)
+    if sheet is not None:
+        raise ValueError("only a workbook has sheets")
+    if suffix == ".parquet":
+        from rl_envs.files import parquet
+
+        return parquet.read(file, columns)
+    from rl_envs.files import delimited
+
+    return delimited.read(file, columns, encoding or "UTF-8")
 
 
-def read_table(path: FileName, columns: Columns) -> Table:
-    """The wanted columns of a UTF-8 file, separated by commas, semicolons or tabs."""
-    import pandas as pd
+def _table(source: str, sheet: Sheet, columns: Columns, text: bool) -> "Table":
+    from rl_envs.files.columns import Table
 
-    file = Path(path).expanduser()
-    if (size := file.stat().st_size) > MAX_BYTES:
-        raise ValueError(f"{path} takes {size / 2**30:,.1f} GiB, past the limit of {MAX_BYTES >> 30} GiB")
-    try:
-        with file.open(encoding="utf-8-sig", newline="") as text:
-            header = _header(text.read(2**17), columns)
-        positions = columns.positions(header.names)
-        found = _quickly(file, header, positions, columns.numbers) or _parsed(
-            file, header, dict.fromkeys(positions.values(), object)
-        )
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} {NOT_UTF8}") from None
-    except (ValueError, csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(f"{path}: {str(error).rpartition('C error: ')[2].strip()}") from None
-    rows = range(header.row + 1, header.row + 1 + len(found[0]))
-    table = Table(str(path), {name: found[position] for name, position in positions.items()}, rows, columns)
-    # An unquoted comma shifts the rest of its row, and the last cell lands under no heading.
-    for spare in found[len(header.names) :]:
-        if (filled := np.strings.strip(spare) != b"").any():
-            raise ValueError(
-                f"{path}, row {rows[filled.argmax()]}: there are more cells than the header has. "
-                f"Put quotes around any cell that holds a {header.separator!r}"
-            )
-    return table
-
-
-def _header(top: str, columns: Columns) -> Header:
-    """The first row that has most of the column names, under any separator."""
-    best, most = None, 0
-    for separator in ",;\t":
-        reader = csv.reader(io.StringIO(top, newline=""), delimiter=separator, skipinitialspace=True)
-        rows = list(islice(reader, 2 * TOP_ROWS))
-        for index, row in enumerate(rows[:TOP_ROWS]):
-            if (count := len(set(map(columns.name, row[:MAX_COLUMNS])) & set(columns.required))) > most:
-                best, most = Header(separator, index + 1, row, rows[index + 1 :]), count
-            if most == len(columns.required):
-                break
-    if best is None:
-        cause = "found no header row" if top.strip() else "the file is empty"
-        raise ValueError(f"{cause}; it needs the columns {', '.join(columns.required)}")
-    if max(map(len, [best.names, *best.below])) > MAX_COLUMNS:
-        raise ValueError(f"there are more than {MAX_COLUMNS:,} columns, which is the limit")
-    return best
-
-
-def _quickly(file: Path, header: Header, positions: dict[str, int], numbers: Sequence[str]) -> list[Any]:
-    """Numbers as floats and text as bytes of fixed width, or nothing if some cell does not fit that.
-
-    This makes no Python object per cell, which is most of the cost of reading text.
-    """
-    types, decimal = {}, "."
-    for name, position in positions.items():
-        sample = [row[position] for row in header.below if position < len(row)]
-        longest = max((len(cell.encode()) for cell in sample), default=0)
-        # Counters such as the episode grow down the file, so leave them room.
-        types[position] = "float64" if name in numbers else f"S{min(WIDEST, (longest + 10) // 8 * 8)}"
-        if name in numbers and header.separator != "," and any(map(cells.has_decimal_comma, sample)):
-            decimal = ","
-    with suppress(ValueError):
-        found = _parsed(file, header, types, decimal)
-        texts = (found[position] for position, kind in types.items() if kind != "float64")
-        if not any(text.view(np.uint8)[text.itemsize - 1 :: text.itemsize].any() for text in texts):
-            return found
-    return []
-
-
-def _parsed(file: Path, header: Header, types: dict[int, Any], decimal: str = ".") -> list[np.ndarray]:
-    import pandas as pd
-
-    width = max(map(len, [header.names, *header.below]))
-    types = dict.fromkeys(range(width), "S1") | types
-    exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)  # earlier ones round the last digit
-    frame = pd.read_csv(
-        file.absolute(),  # given a path, pandas reads on several cores
-        encoding="utf-8",  # pandas skips a byte-order mark by itself
-        compression=None,
-        sep=header.separator,
-        decimal=decimal,
-        skiprows=header.row,
-        header=None,
-        names=range(width),
-        dtype=types,
-        keep_default_na=False,
-        na_values={position: [""] for position, kind in types.items() if kind == "float64"},
-        skipinitialspace=True,
-        skip_blank_lines=False,  # so that rows keep their numbers
-        **({} if exact else {"float_precision": "round_trip"}),
-    )
-    return [np.ascontiguousarray(frame[position], kind) for position, kind in types.items()]
+    used = {place for places in sheet.positions.values() for place in places}
+    unused = (str(heading).strip() for place, heading in enumerate(sheet.headings) if place not in used)
+    report = source, list(filter(None, unused))
+    for listener in _listeners.get():
+        listener.append(report)
+    return Table(source, sheet, columns, text)

@@ -93,7 +93,7 @@ def test_files_as_people_save_them(load, name):
     ("text", "message"),
     [
         ("", "the file is empty"),
-        ("a,b\n1,2\n", "no header row"),
+        ("a,b\n1,2\n", "The headings are 'a', 'b'.*columns="),
         (HEADER, "no rows"),
         (CLEAN.replace("reward", "pay"), "no column 'reward'"),
         (CLEAN.replace("terminated", "termianted"), "rename 'termianted'"),
@@ -107,7 +107,7 @@ def test_files_as_people_save_them(load, name):
         (HEADER + "a,go,a,1,0\n,go,a,1,0\n", "row 3: state is empty"),
         (HEADER + "a,go,,1,0\n", "row 2: next_state is empty"),
         (HEADER + "a,go,a,1,2,5\n", "row 2: there are more cells"),
-        (HEADER + "a,go,a,0,2\n" * 300 + "a,go,a,1,2,5\n", "line 302"),
+        (HEADER + "a,go,a,0,2\n" * 300 + "a,go,a,1,2,5\n", "row 302: there are more cells"),
         (HEADER + 'a,go,a,1,"1,250"\n', "row 2: reward '1,250' may be thousands"),
         (SEMICOLONS.replace("-100", "-1.000"), "row 9: reward '-1.000' may be thousands"),
         (CLEAN.replace("true", "maybe"), "row 9: terminated 'maybe'"),
@@ -139,7 +139,7 @@ def test_labels_that_look_alike_can_be_kept_apart(load):
 
 def test_a_number_names_the_state_with_that_label(load):
     mdp = load(HEADER + "2,go,1,1,0\n1,go,0,1,0\n", start=1, terminal=[0])
-    assert (mdp.states, mdp.start.tolist(), mdp.terminal.tolist()) == (("2", "1", "0"), [0, 1, 0], [0, 0, 1])
+    assert (mdp.states, mdp.start.tolist(), mdp.terminal.tolist()) == (("0", "1", "2"), [0, 1, 0], [1, 0, 0])
     assert load(HEADER + "2,go,0,1,0\n0,go,2,1,0\n", states=[0, 2]).states == ("0", "2")
 
 
@@ -155,7 +155,7 @@ def test_the_catalogue_survives_saving(tmp_path, name):
 
     mdp.save(tmp_path / "model.tsv")
     texts = {"states": list(map(str, mdp.states)), "actions": list(map(str, mdp.actions))}
-    found = MDP.load(tmp_path / "model.tsv", actions=texts["actions"])
+    found = MDP.load(tmp_path / "model.tsv")
     assert_same(found, mdp.replace(**texts, layout=None))
 
 
@@ -185,7 +185,7 @@ def test_text_is_never_written_as_a_formula(tmp_path):
 
 def test_unknown_suffixes_and_large_files_are_refused(tmp_path, load):
     with pytest.raises(ValueError, match=r"\.csv"):
-        load(CLEAN, "model.xlsx")
+        load(CLEAN, "model.ods")
     with pytest.raises(ValueError, match=r"\.npz"):
         load(CLEAN).save(tmp_path / "model")
     for name in "big.csv", "big.txt":

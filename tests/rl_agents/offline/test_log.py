@@ -80,7 +80,7 @@ def test_a_faulty_policy_gets_its_row_and_cause(read, text, message):
 
 
 def test_a_large_log_equals_its_dataframe(tmp_path):
-    # Large enough for pandas to read it in parts, with labels and episode numbers that grow on the way.
+    # Large enough to be read in parts, with labels and episode numbers that grow on the way.
     rng, rows = np.random.default_rng(0), 200_000
     state = rng.integers(1 + np.arange(rows + 1))
     columns = {"episode": np.arange(rows) // 3, "state": state[:-1], "action": rng.integers(3, size=rows)}

@@ -1,0 +1,66 @@
+"""A column as its distinct cells and a number for each row, so that Python sees each cell only once."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+
+class Coded(NamedTuple):
+    codes: np.ndarray  # by row, a number into `cells`
+    cells: list[Any]  # an empty cell is ""
+
+    @classmethod
+    def of(cls, column: Any) -> "Coded":
+        """From an Arrow chunked array, a Series or a NumPy array."""
+        if isinstance(column, pa.ChunkedArray):
+            encoded = column.dictionary_encode().combine_chunks()
+            codes, found = encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy(), encoded.dictionary
+            cells = ["" if cell is None or cell != cell else cell for cell in found.to_pylist()]
+        else:
+            codes, found = pd.factorize(column)
+            cells = found.tolist()
+            # One empty cell turns a column of whole numbers into floats.
+            if found.dtype.kind == "f" and (codes < 0).any() and all(cell.is_integer() for cell in cells):
+                cells = list(map(int, cells))
+        return cls(codes, [*cells, ""])  # the code of an empty cell is -1
+
+    @classmethod
+    def tuples(cls, parts: Sequence["Coded"]) -> "Coded":
+        """The tuple of each row's cells, which is empty if they all are."""
+        codes = np.zeros(len(parts[0].codes), np.int64)
+        for part in parts:
+            codes = pd.factorize(codes * len(part.cells) + part.codes % len(part.cells))[0]
+        first = _first_rows(codes)
+        cells = zip(
+            *([part.cells[code] for code in part.codes[first].tolist()] for part in parts), strict=True
+        )
+        return cls(codes, ["" if all(map(is_empty, cell)) else cell for cell in cells])
+
+    def map(self, change: Callable[[Any], Any]) -> "Coded":
+        return Coded(self.codes, list(map(change, self.cells)))
+
+    def take(self, rows: np.ndarray | slice) -> "Coded":
+        return Coded(self.codes[rows], self.cells)
+
+    def blank(self) -> np.ndarray:
+        return np.array(list(map(is_empty, self.cells)), dtype=bool)[self.codes]
+
+    def compact(self) -> "Coded":
+        """With only the cells that some row has, each once, in order of first appearance."""
+        codes, used = pd.factorize(self.codes, size_hint=len(self.cells))
+        numbers: dict[Any, int] = {}
+        merged = [numbers.setdefault(self.cells[code], len(numbers)) for code in used.tolist()]
+        return Coded(np.array(merged, dtype=np.int32)[codes], list(numbers))
+
+
+def _first_rows(codes: np.ndarray) -> np.ndarray:
+    """The first row with each code, where codes count up in order of first appearance."""
+    highest = np.maximum.accumulate(codes)
+    return np.searchsorted(highest, np.arange(codes.max(initial=-1) + 1))
+
+
+def is_empty(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.strip()
