@@ -80,18 +80,19 @@ def read_policy(name: str, columns: list[str] | None, encoding: str | None, exac
 
     if name == "uniform":
         return name
-    with naming_unused_columns():
+    with naming_unused_columns("value", "runner_up", "loss"):
         return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
 
 
 @contextlib.contextmanager
-def naming_unused_columns() -> Iterator[None]:
+def naming_unused_columns(*expected: str) -> Iterator[None]:
+    """Those that we write beside a table's own are `expected`, and go unmentioned."""
     from rl_envs.files.tables import unused_columns
 
     with unused_columns() as unused:
         yield
     for source, headings in unused:
-        if headings:
+        if headings := [heading for heading in headings if heading not in expected]:
             print(f"melon: {source}: columns not used: {', '.join(map(repr, headings))}", file=sys.stderr)
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, new_picture, settings
+from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, settings
+from rl_agents.cli.destination import picture_name, write_new
 from rl_agents.cli.first_run import compile_notice
 from rl_agents.cli.output import finite
 
@@ -100,9 +101,7 @@ def compare(
         )
     if not as_json:
         print_table(env, results)
-    plot = out / "curves.png" if out else new_picture(f"{env}-compare")
-    if not out:
-        results.plot().savefig(plot)
+    plot = out / "curves.png" if out else write_new(picture_name(f"{env}-compare"), results.plot().savefig)
     if as_json:
         print(json.dumps(_as_json(results) | {"plot": str(plot)}, indent=2, ensure_ascii=False))
     else:

@@ -12,7 +12,7 @@ from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.sb3 import predicting
 from rl_envs import checks
 from rl_envs.labels import Finder
-from rl_envs.outcomes import TOLERANCE
+from rl_envs.rounding import TOLERANCE
 
 
 class Weights(NamedTuple):
