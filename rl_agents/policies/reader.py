@@ -127,11 +127,11 @@ class PolicyTable:
                 else None
             )
             shares = as_probabilities(source.answer(rows[given], masks), len(source.domain.actions))
+            if source.predicts and source.domain.legal is not None:
+                _redirect(shares, source.domain.legal[rows[given]])
             table[given if self._columns is None else np.ix_(given, self._columns)] = shares
         if source.predicts and legal is not None:
-            masked = table[:, :n_actions] * ~legal
-            table[:, :n_actions] -= masked
-            table[np.arange(len(states)), legal.argmax(axis=1)] += masked.sum(axis=1)
+            _redirect(table[:, :n_actions], legal)
         return table
 
     def _own_masks(self, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray | None:
@@ -143,3 +143,10 @@ class PolicyTable:
             return masks
         masks = np.pad(masks, ((0, 0), (0, len(self.actions) - masks.shape[1])))[:, self._columns]
         return masks | ~masks.any(axis=1, keepdims=True)
+
+
+def _redirect(shares: np.ndarray, legal: np.ndarray) -> None:
+    """Move the weight of masked actions to each row's first legal one, as `step` does."""
+    masked = shares * ~legal
+    shares -= masked
+    shares[np.arange(len(shares)), legal.argmax(axis=1)] += masked.sum(axis=1)

@@ -106,7 +106,7 @@ def test_a_wrapper_with_its_own_table_is_read_and_checked():
     env = gym.wrappers.TimeLimit(TaxedWithTable(gym.make("FrozenLake-v1", is_slippery=False)), 50)
     assert rl.solve(env, gamma=0.9).value == pytest.approx(FALLING)
     assert rl.evaluate(env, rl.solve(env.unwrapped, gamma=0.9), gamma=0.9).value == pytest.approx(TAXED)
-    assert rl_envs.check_model(env, 500).tried == 44
+    assert rl_envs.check_model(env, 500).pairs == 64
     with pytest.raises(ValueError, match="does not list"):
         rl_envs.check_model(TaxedLake(), 500)
 

@@ -1,5 +1,4 @@
 import json
-import shlex
 import signal
 import subprocess
 import sys
@@ -10,22 +9,7 @@ import numpy as np
 import pytest
 
 import rl_agents as rl
-from rl_agents.cli import main
 from rl_agents.cli.agents import parse
-
-
-@pytest.fixture
-def melon(tmp_path, monkeypatch, capsys):
-    """Runs a command line in an empty folder, and gives its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["melon", *shlex.split(line)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 def test_the_main_job(melon):

@@ -24,7 +24,7 @@ def test_a_policy_may_name_states_and_actions():
     ("policy", "message"),
     [
         (BEST | {"dry": "watre"}, "did you mean 'water'"),
-        ({"healthy": "water"}, "no action for states 'dry', 'overwatered'"),
+        ({"healthy": "water"}, "no action for state 'overwatered'"),
     ],
 )
 def test_a_wrong_or_missing_label_is_named(policy, message):
@@ -117,7 +117,10 @@ def test_a_function_is_given_labels_or_observations():
     learned = rl.MonteCarloPrediction(gym.make("Blackjack-v1", sab=False), cautious, gamma=1)
     assert (learned.action((19, 5, 0)), learned.action((20, 5, 0))) == (1, 0)
     exact = gym.make("ExactBlackjack-v0")
-    assert rl.evaluate(exact, learned).value == rl.evaluate(exact, cautious).value
+    dealt = MDP.from_env(
+        exact, start=(13, 2, True)
+    )  # the model tells a natural apart, and Gymnasium does not
+    assert rl.evaluate(dealt, learned).value == pytest.approx(-0.27726, abs=1e-3)
 
 
 def test_tuple_labels_are_served_by_action():
@@ -133,7 +136,7 @@ def test_tuple_labels_are_served_by_action():
 def test_the_table_names_the_runner_up():
     frame = rl.solve(FORK).to_frame()
     assert list(frame) == ["state", "action", "value", "runner_up", "loss"]
-    assert frame.fillna("").to_numpy().tolist() == [
+    assert frame.astype(object).fillna("").to_numpy().tolist() == [
         ["home", "go", 25, "stay", 11.5],
         ["road", "go", 50, "", ""],
         ["far", "go", 100, "stay", 45],
@@ -211,7 +214,8 @@ def test_no_order_of_states_actions_or_rows_changes_a_labelled_answer(seed):
 
     frame = rl.collect(env, episodes=300, seed=seed).to_frame().filter(regex="^(?!.*_index)")
     mixed = frame.sort_values("episode", key=lambda column: rng.permutation(300)[column], kind="stable")
-    logs = rl.Log.from_frame(frame), rl.Log.from_frame(mixed, actions=second.actions)
+    log = rl.Log.from_frame(frame)
+    logs = log, rl.Log.from_frame(mixed, actions=log.actions[::-1])
     for method in "model", "doubly_robust", "weighted", "per_decision", "ordinary":
         one, other = (rl.estimate(log, plan, gamma=0.9, method=method, resamples=20) for log in logs)
         assert one.value == pytest.approx(other.value, abs=1e-6)
