@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_envs.jit import compiled
 from rl_envs.outcomes import Outcomes
 
 BLOCK = 256  # draws made at a time: one call to NumPy costs as much as several steps
 SMALL = 20_000  # Python reads a list fastest, but past this length making one costs more than it saves
 
 
+@compiled
 def pick(below: Any, first: int, count: int, uniform: float) -> int:
     """Which of `count` outcomes from `first` on has `uniform` in its share of [0, 1).
 
