@@ -68,6 +68,7 @@ class Learner(Tables):
         returning False. A later call carries on in mid-episode on our environments, if nobody else has
         moved them; otherwise it closes that episode as truncated and resets.
         """
+        self._set_core(self._core)  # so that both loops see the globals of a user's rule as they are now
         training.train(self, steps, episodes, callback, every, progress)
         return self
 
