@@ -132,7 +132,8 @@ class TabularVectorEnv(VectorEnv):
             uniform=np.zeros((n, BLOCK + 1)),
             normal=np.zeros((n if len(mdp.outcomes.spread) else 0, BLOCK + 1)),
         )
-        self._streams: list[Any] = []  # each copy's generator, once reset
+        self._streams: list[Any] = [None] * n  # each copy's generator
+        self._started = False
         self._renderer = Renderer(mdp)
         self._last: list[Move] = []  # kept only for pictures
         self._bind()
@@ -144,7 +145,7 @@ class TabularVectorEnv(VectorEnv):
         copies, options = self._copies, dict(options or {})
         which = self._chosen(options.pop("reset_mask", None))
         state, chosen, seeds = starting_state(self.mdp, options), np.flatnonzero(which), self._seeds(seed)
-        self._streams = self._streams or [None] * self.num_envs
+        self._started = True
         for i in chosen.tolist():
             if seeds[i] is not None or self._streams[i] is None:
                 self._streams[i], copies.cursor[i] = seeding.np_random(seeds[i])[0], BLOCK + 1
@@ -163,7 +164,7 @@ class TabularVectorEnv(VectorEnv):
             raise TypeError(f"actions must be integers, not {actions.dtype}")
         if actions.shape != copies.state.shape:
             raise ValueError(f"actions must have shape {copies.state.shape}, not {actions.shape}")
-        if not self._streams:
+        if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
         actions = np.ascontiguousarray(actions, np.int64)
         reward, terminated, truncated = np.empty(n), np.empty(n, bool), np.empty(n, bool)
@@ -189,16 +190,29 @@ class TabularVectorEnv(VectorEnv):
             info |= {"_final_obs": over, "_final_info": over.copy()}
         return copies.state.copy(), reward, terminated, truncated, info
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Set it, and every copy draws from that generator until the copy is given a seed."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        if not isinstance(value, np.random.Generator):
+            raise TypeError(f"np_random must be a numpy.random.Generator, not {type(value).__name__}")
+        self._np_random, self._np_random_seed = value, -1
+        self._streams = [value] * self.num_envs
+        self._copies.cursor[:] = BLOCK + 1  # drop the draws that were made ahead
+
     def action_masks(self) -> np.ndarray:
         """(num_envs, A) booleans: the legal actions now."""
-        if not self._streams:
+        if not self._started:
             raise gym.error.ResetNeeded("call reset() before action_masks()")
         return self.mdp.mask[self._copies.state]
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        if not self._streams:
+        if not self._started:
             raise gym.error.ResetNeeded("call reset() before render()")
         copies = self._copies
         moves = [self._last[i] if steps else None for i, steps in enumerate(copies.elapsed)]
@@ -245,7 +259,7 @@ class TabularVectorEnv(VectorEnv):
         mask = np.ones(self.num_envs, bool) if mask is None else np.asarray(mask)
         if mask.dtype != bool or mask.shape != (self.num_envs,):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans, not {mask.dtype} {mask.shape}")
-        if not (self._streams or mask.all()):
+        if not (self._started or mask.all()):
             raise gym.error.ResetNeeded("the first reset() must reset every copy")
         return mask
 
@@ -260,8 +274,11 @@ class TabularVectorEnv(VectorEnv):
         return [None if each is None else checks.integer("seed", each, 0) for each in seed]
 
 
-def make(problem: str = "Tabular-v0", max_episode_steps: int | None = None, **arguments: Any) -> VectorEnv:
-    """What `gym.make_vec` calls. As in `gym.make`, a time limit of None is the id's own and -1 is none."""
+def make(problem: str = "Tabular-v0", max_episode_steps: int | None = -1, **arguments: Any) -> VectorEnv:
+    """What `gym.make_vec` calls. As in `gym.make`, a time limit of None is the id's own and -1 is none.
+
+    Gymnasium passes the spec's limit if there is one, so no argument means no limit.
+    """
     if problem != "Tabular-v0":
         own = {n: arguments.pop(n) for n in ("num_envs", "autoreset_mode", "render_mode") if n in arguments}
         arguments = own | {"mdp": catalogue.build(problem, **arguments)}

@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 import pickle
 
 import gymnasium as gym
@@ -71,6 +72,46 @@ def test_copies_carry_on_alike_and_apart():
 def test_a_spec_makes_it_again():
     envs = gym.make_vec("Maze-v0", 3, seed=4, slip=0.2, autoreset_mode="SameStep", max_episode_steps=9)
     assert play(gym.make_vec(envs.spec), 0, 50) == play(envs, 0, 50)
+
+
+@pytest.mark.parametrize("limit", [None, 7])
+def test_the_time_limit_is_that_of_the_spec(limit):
+    edited = dataclasses.replace(gym.spec("JumpGrid-v0"), max_episode_steps=limit)
+    for spec in edited, gym.make("JumpGrid-v0", max_episode_steps=limit or -1).spec:
+        ours, sync = gym.make_vec(spec, 3), gym.make_vec(spec, 3, "sync")
+        assert isinstance(ours, TabularVectorEnv)
+        assert play(ours, 0, 300) == play(sync, 0, 300) == play(gym.make_vec(ours.spec), 0, 300)
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Testbed-v0", "Watermelon-v0"])
+def test_setting_np_random_settles_what_follows_as_in_gymnasiums_own(name):
+    def run(seed_before, seed):
+        envs = gym.make_vec(name, 3)
+        if seed_before is not None:
+            envs.reset(seed=seed_before)
+        envs.np_random = generator = np.random.default_rng(seed)
+        seen = [envs.reset(), *(envs.step(np.zeros(3, int)) for _ in range(300))]
+        assert envs.np_random is generator and envs.np_random_seed == -1
+        return list(map(plain, seen))
+
+    assert run(None, 0) == run(1, 0) == run(2, 0) != run(2, 1)
+
+
+def test_setting_np_random_in_mid_episode_gives_what_sync_gives():
+    ours, sync = (gym.make_vec("MaximizationBias-v0", 3, kind) for kind in (None, "sync"))
+    assert play(ours, 0, 5) == play(sync, 0, 5)
+    ours.np_random = np.random.default_rng(1)
+    sync.set_attr("np_random", np.random.default_rng(1))
+    assert play(ours, None, 20) == play(sync, None, 20)
+
+
+def test_np_random_takes_a_generator_and_is_no_reset():
+    envs = gym.make_vec("Watermelon-v0", 2)
+    with pytest.raises(TypeError, match="np_random"):
+        envs.np_random = 0
+    envs.np_random = np.random.default_rng(0)
+    with pytest.raises(gym.error.ResetNeeded):
+        envs.step([0, 0])
 
 
 @pytest.mark.parametrize("mode", ["ansi", "rgb_array"])
