@@ -56,11 +56,12 @@ def aligned(name: str, given: Any, axes: Axes, labels: Mapping[str, Labels], mis
     if hasattr(given, "iloc"):
         values = given.to_numpy() if missing is None else np.append(given, missing)
         for axis, (kind, index) in enumerate(zip(axes, given.axes, strict=True)):
-            if kind in labels and (not _default(index) or counts(labels[kind])):
-                order = _order(name, kind, index.tolist(), labels[kind], complete=missing is None)
-                values = values.take(order, axis)
-            else:
-                values = values.take(range(len(index)), axis)
+            own = labels.get(kind, ())
+            if own and not (_default(index) and len(index) == len(own) and not counts(own)):
+                order = _order(name, kind, index.tolist(), own, complete=missing is None)
+            else:  # an axis with no labels of its own goes by position
+                order = list(range(len(index)))
+            values = values.take(order, axis)
         return values
     parts = [aligned(name, part, axes[1:], labels) for part in _parts(given)]
     if isinstance(given, Mapping):

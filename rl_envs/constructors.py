@@ -94,7 +94,12 @@ def _by_label(P: Any, R: Any, action_first: bool, options: Arguments) -> tuple[A
             # Row 0 of a bare array is state 0, wherever a labelled one lists that state.
             given = count if aligning.counts(given) else given
         labels[kind] = as_labels(kind, given)
-    P, R = aligning.aligned("P", P, p_axes, labels), aligning.aligned("R", R, r_axes, labels)
+    try:
+        P = aligning.aligned("P", P, p_axes, labels)
+    except ValueError as error:
+        hint = f". Does it need action_first={not action_first}?" * (n_states == n_actions)
+        raise ValueError(f"{error}{hint}") from None
+    R = aligning.aligned("R", R, r_axes, labels)
     return P, R, options | {"states": labels["state"], "actions": labels["action"]}
 
 

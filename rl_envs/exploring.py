@@ -2,7 +2,7 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class Search:
         self, outcomes: Callable[[Any, Any], Any], start: Any, actions: Any, sort: bool, options: Arguments
     ) -> Arguments:
         """The arguments of `MDP.from_outcomes`."""
-        start = dict(start.items()) if hasattr(start, "items") else {start: 1}
+        start = dict(start.items()) if isinstance(start, Mapping) or hasattr(start, "iloc") else {start: 1}
         self.states.of(start)
         if not callable(actions):
             self.actions.of(as_labels("action", actions))

@@ -29,16 +29,17 @@ def guarded(cell: Any) -> Any:
     return f"'{cell}" if not isinstance(cell, (int, float)) and FORMULA.match(str(cell)) else cell
 
 
-def unguarded(cell: str) -> str:
-    text = cell.strip()
-    return text[1:] if text[:1] == "'" and FORMULA.match(text, 1) else text
-
-
 def label(cell: Any) -> str:
     """As text, without spaces around it, and with each accent spelled one way."""
     if isinstance(cell, float) and cell.is_integer():  # a workbook keeps every number as a float
         cell = int(cell)
     return unicodedata.normalize("NFC", str(cell).strip())
+
+
+def csv_label(cell: str) -> str:
+    """The same, and without the guard."""
+    text = unicodedata.normalize("NFC", cell.strip())
+    return text[1:] if text[:1] == "'" and FORMULA.match(text, 1) else text
 
 
 def part(text: str) -> Any:
@@ -61,6 +62,8 @@ def look(text: str) -> str:
     if len(text) == 1 and text.isascii():  # a and A are often meant to differ
         return text
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if not text.isprintable():
+        text = "".join(filter(str.isprintable, text))
     return text.removesuffix(".0").removesuffix(".") if "." in text else text
 
 

@@ -37,7 +37,7 @@ class Coded(NamedTuple):
         cells = zip(
             *([part.cells[code] for code in part.codes[first].tolist()] for part in parts), strict=True
         )
-        return cls(codes, ["" if all(map(is_empty, cell)) else cell for cell in cells])
+        return cls(codes, ["" if set(cell) == {""} else cell for cell in cells])
 
     def map(self, change: Callable[[Any], Any]) -> "Coded":
         return Coded(self.codes, list(map(change, self.cells)))
@@ -46,21 +46,16 @@ class Coded(NamedTuple):
         return Coded(self.codes[rows], self.cells)
 
     def blank(self) -> np.ndarray:
-        return np.array(list(map(is_empty, self.cells)), dtype=bool)[self.codes]
+        return (np.fromiter(self.cells, object, len(self.cells)) == "")[self.codes]
 
     def compact(self) -> "Coded":
         """With only the cells that some row has, each once, in order of first appearance."""
         codes, used = pd.factorize(self.codes, size_hint=len(self.cells))
-        numbers: dict[Any, int] = {}
-        merged = [numbers.setdefault(self.cells[code], len(numbers)) for code in used.tolist()]
-        return Coded(np.array(merged, dtype=np.int32)[codes], list(numbers))
+        merged, cells = pd.factorize(np.fromiter(self.cells, object, len(self.cells))[used])
+        return Coded(merged.astype(np.int32)[codes], cells.tolist())
 
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
     """The first row with each code, where codes count up in order of first appearance."""
     highest = np.maximum.accumulate(codes)
     return np.searchsorted(highest, np.arange(codes.max(initial=-1) + 1))
-
-
-def is_empty(cell: Any) -> bool:
-    return isinstance(cell, str) and not cell.strip()

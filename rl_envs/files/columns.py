@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rl_envs.constructors import reordered
 from rl_envs.files import cells, numerals
-from rl_envs.files.coded import Coded, is_empty
+from rl_envs.files.coded import Coded
 from rl_envs.files.headings import Columns
 from rl_envs.files.sheet import Sheet
 from rl_envs.labels import END, Labels, as_labels
@@ -151,7 +151,7 @@ class Table:
             gaps = np.array([cell != "" and "" in cell for cell in column.cells])
             if (wrong := gaps[column.codes]).any():
                 raise self.error(wrong.argmax(), f"a part of {name} is empty")
-        return column.map(lambda cell: END if is_empty(cell) else cell) if blank.any() else column
+        return column.map(lambda cell: END if cell == "" else cell) if blank.any() else column
 
     def _coded(self, name: str) -> Coded:
         if name not in self._codings:
@@ -159,9 +159,10 @@ class Table:
                 parts = list(map(Coded.of, self._parts[name]))
             except TypeError as error:
                 raise TypeError(f"each {name} must be hashable, such as text or a tuple: {error}") from None
-            if self.text and name not in self._numeric:
-                parts = [(part.map(cells.unguarded) if self._separator else part) for part in parts]
-                parts = [part.map(cells.label) for part in parts]
+            if name in self._numeric:
+                parts = [parts[0].map(lambda cell: cell.strip() if isinstance(cell, str) else cell)]
+            elif self.text:
+                parts = [part.map(cells.csv_label if self._separator else cells.label) for part in parts]
             if len(parts) > 1:
                 parts = [Coded.tuples([part.map(cells.part) if self.text else part for part in parts])]
             self._codings[name] = parts[0]

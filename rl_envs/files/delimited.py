@@ -107,7 +107,9 @@ def _parsed(
     body, quoted = memoryview(data)[skipped:], data.find(b'"', skipped) >= 0
     if quoted:
         # Arrow lets an open quote swallow the rest of the file. If it does, it swallows this last row too.
-        body = memoryview(b"".join([body, b"\n", separator.encode() * (width - 1), b"\n"]))
+        body = memoryview(
+            b"".join([body, b"" if data.endswith(b"\n") else b"\n", separator.encode() * (width - 1), b"\n"])
+        )
         types = {0: LABELS} | types
         if data.find(b' "', skipped) >= 0:
             body = memoryview(_without_spaces_before_quotes(body, separator))
@@ -144,7 +146,7 @@ def _parsed(
         ) from None
     if quoted and any(column[-1].is_valid for column in table.columns):
         raise ValueError(f"row {header.row + len(table)}: a quote is never closed")
-    return table
+    return table[:-1] if quoted else table
 
 
 def _without_spaces_before_quotes(body: memoryview, separator: str) -> bytes:

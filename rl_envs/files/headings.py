@@ -135,5 +135,5 @@ def _place(wanted: Any, headings: Sequence[Any]) -> int:
 
 
 def _listing(headings: Sequence[Any]) -> str:
-    named = [f"{cell!r:.40}" for cell in headings if cells.plain(cell)]
+    named = [repr(str(cell)[:60]) for cell in headings if cells.plain(cell)]
     return f"The headings are {', '.join(named[:30]) or 'empty'}{', ...' * (len(named) > 30)}"

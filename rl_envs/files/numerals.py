@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from rl_envs.files import cells
 
+SLICE = 2**16  # rows
 # Python and Arrow both read these patterns. MARK stands for a point or a comma.
 DECIMAL = r"^[(+−-]?[\d.,]*[MARK]\d+([eE][+-]?\d+)?\s?%?[)-]?$"  # noqa: RUF001
 GROUPED = r"^[(+−-]?[1-9]\d{0,2}[MARK]\d{3}\s?%?[)-]?$"  # noqa: RUF001
@@ -28,13 +29,19 @@ def decimal_marks(texts: Sequence[Any], semicolons: bool) -> str:
     countries where a point may group thousands.
     """
 
-    def shown(mark: str, text: Any) -> bool:
-        return bool(pc.any(pc.and_not(_matches(text, DECIMAL, mark), _matches(text, GROUPED, mark))).as_py())
+    def shown(mark: str) -> bool:
+        # The first rows mostly settle it, so look at a slice at a time.
+        slices = (text[at : at + SLICE] for text in texts for at in range(0, len(text), SLICE))
+        sure = (
+            pc.and_not(_matches(part, DECIMAL, mark), _matches(part, GROUPED, mark))
+            for part in slices
+            if _holds(part, mark)
+        )
+        return any(pc.any(found).as_py() for found in sure)
 
-    used = [mark for mark in (".," if semicolons else ",") if any(_holds(text, mark) for text in texts)]
-    if not (semicolons or used):
+    if not semicolons and not any(_holds(text, ",") for text in texts):
         return "."
-    return "".join(mark for mark in {".", *used} if any(shown(mark, text) for text in texts))
+    return "".join(filter(shown, ".,"))
 
 
 def at_once(text: Any, marks: str) -> np.ndarray | None:

@@ -23,10 +23,11 @@ def read(file: Path, columns: Columns) -> Sheet:
             raise ValueError(f"it has {about.num_rows:,} rows, past the limit of {MAX_ROWS:,}")
         groups = map(about.row_group, range(about.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), MAX_BYTES, "unpacked, it")
-        headings = about.schema.to_arrow_schema().names
+        schema = about.schema.to_arrow_schema()
+        headings, texts = schema.names, [x.name for x in schema if x.type in (pa.string(), pa.large_string())]
         positions = columns.positions(headings)
         wanted = {place: headings[place] for places in positions.values() for place in places}
-        with pq.ParquetFile(file, read_dictionary=headings) as parquet:
+        with pq.ParquetFile(file, read_dictionary=texts) as parquet:
             table = parquet.read(list(wanted.values()))
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"it is damaged, or is not a Parquet file: {error}") from None
@@ -46,6 +47,8 @@ def _column(column: Any) -> Any:
     if pa.types.is_nested(column.type):  # pandas writes a tuple as a list
         cells = (tuple(cell) if isinstance(cell, list) else cell for cell in column.to_pylist())
         return np.fromiter(cells, object, len(column))
+    if pa.types.is_binary(column.type):  # older writers do not mark text as text
+        return column.cast(pa.string())
     if pa.types.is_float32(column.type):  # by its text, or the label 0.1 would be 0.10000000149
         return column.cast(pa.string()).cast(pa.float64())
     return column
