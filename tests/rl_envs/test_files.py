@@ -114,6 +114,7 @@ def test_files_as_people_save_them(load, name):
         (CLEAN.replace("0.6", "0.5", 1), "model.csv: state 'healthy', action 'water'.*0.9"),
         (CLEAN.replace(",dry", ",dyr", 1), "did you mean 'dry'"),
         (CLEAN.replace("\ndry", "\nDry", 1), "row 7: the state 'dry' looks like 'Dry' in row 6"),
+        (CLEAN.replace("water", "water\u200b", 1), "the action 'water' looks like"),
         (HEADER + "1,go,1.0,1,0\n", "'1.0' looks like '1'"),
         (HEADER.replace("\n", ",gamma\n") + "a,x,a,1,0,0.9\na,y,a,1,0,0.8\n", "row 3: gamma is 0.8"),
         (CLEAN.replace("dry", "干").encode("gbk"), "not UTF-8"),
