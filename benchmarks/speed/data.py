@@ -1,4 +1,4 @@
-"""Reading a log and fitting its model, beside pandas only reading it."""
+"""Reading a log and fitting its model, beside the same counts made with pyarrow or pandas."""
 
 import tempfile
 from collections.abc import Iterator
@@ -7,9 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
 
 import rl_agents as rl
 from benchmarks.speed.timing import Row, best
+
+LABELS = "episode", "state", "action", "next_state"
+OUTCOME = ["state", "action", "next_state", "terminated"]
 
 
 def simulated(rows: int, states: int, length: int, named: bool, noisy: bool) -> pd.DataFrame:
@@ -41,7 +47,26 @@ def read_and_fit(path: Path) -> None:
     rl.fit_mdp(rl.Log.read(path))
 
 
+def arrow_table(path: Path) -> pa.Table:
+    """Labels are read as text, as we read them, so that 007 stays 007."""
+    if path.suffix == ".parquet":
+        return pa.parquet.read_table(path, read_dictionary=LABELS)
+    types = dict.fromkeys(LABELS, pa.dictionary(pa.int32(), pa.string()))
+    return pa.csv.read_csv(path, convert_options=pa.csv.ConvertOptions(column_types=types))
+
+
+def count_with_arrow(path: Path) -> None:
+    outcomes = arrow_table(path).select([*OUTCOME, "reward"]).unify_dictionaries().group_by(OUTCOME)
+    outcomes.aggregate([("reward", "count"), ("reward", "mean")])
+
+
+def count_with_pandas(path: Path) -> None:
+    arrow_table(path).to_pandas().groupby(OUTCOME, observed=True, sort=False)["reward"].agg(["count", "mean"])
+
+
 def rows() -> Iterator[Row]:
+    """The peers count each outcome and average its reward. They check no episode and build no model."""
+    peers = {"pyarrow, read and group_by": count_with_arrow, "pyarrow and pandas' groupby": count_with_pandas}
     logs = {
         "1,000,000 rows, 500 named states": (10**6, 500, 50, True, True),
         "1,000,000 rows, 500 numbered states": (10**6, 500, 50, False, False),
@@ -49,9 +74,14 @@ def rows() -> Iterator[Row]:
         "10,000,000 rows, 500 named states": (10**7, 500, 50, True, True),
     }
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "log.csv")
+        text, parquet = Path(folder, "log.csv"), Path(folder, "log.parquet")
         for name, shape in logs.items():
-            simulated(*shape).to_csv(path, index=False)
-            repeats = 5 if shape[0] < 10**7 else 1
-            ours, theirs = best(partial(read_and_fit, path), partial(pd.read_csv, path), repeats=repeats)
-            yield Row(f"Read and fit a log: {name}", ours, "pandas.read_csv alone", theirs, 0.5)
+            frame, large = simulated(*shape), shape[0] >= 10**7
+            frame.to_csv(text, index=False)
+            if large:
+                frame.to_parquet(parquet)
+            for path in [text, parquet] if large else [text]:
+                tasks = (partial(task, path) for task in (read_and_fit, *peers.values()))
+                ours, *others = best(*tasks, repeats=2 if large else 5)
+                theirs, peer = min(zip(others, peers, strict=True))
+                yield Row(f"Read and fit a {path.suffix} log: {name}", ours, peer, theirs)
