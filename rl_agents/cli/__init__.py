@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 
 import typer
@@ -35,5 +36,9 @@ def main() -> None:
         expected = ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError
         if "MELON_TRACEBACK" in os.environ or not (usage or isinstance(error, expected)):
             raise
-        print("melon:", *(usage() if usage else str(error) or repr(error)).split(), file=sys.stderr)
+        message = usage() if usage else str(error) or repr(error)
+        message = re.sub(
+            r"columns=\{'(\w+)': (?:None|(.+?))(?:, \.\.\.)?\}", r"-c \1=\2", message
+        )  # as it is typed here
+        print("melon:", *message.split(), file=sys.stderr)
         sys.exit(2 if usage else 1)

@@ -25,7 +25,7 @@ Columns = Annotated[
         "--column",
         "-c",
         metavar="NAME=HEADING[,HEADING]",
-        help="The table's own heading for a column; may repeat.",
+        help="The table's own heading for a column, or nothing if it has none; may repeat.",
     ),
 ]
 Encoding = Annotated[str | None, typer.Option(help="Of the table, such as cp1252 or gbk. Default: UTF-8.")]
@@ -54,8 +54,8 @@ def table_options(columns: list[str] | None, encoding: str | None) -> dict[str, 
     found = {}
     for pair in columns or []:
         name, headings = _split(pair, "NAME=HEADING")
-        several = [heading.strip() for heading in next(csv.reader([headings], skipinitialspace=True), [""])]
-        found[name] = several if len(several) > 1 else several[0]
+        several = [heading.strip() for heading in next(csv.reader([headings], skipinitialspace=True))]
+        found[name] = several or None
     return {name: given for name, given in {"columns": found, "encoding": encoding}.items() if given}
 
 

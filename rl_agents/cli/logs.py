@@ -26,6 +26,7 @@ LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A table of logged 
 ExactLabels = Annotated[
     bool, typer.Option("--exact-labels", help="Labels such as Dry and dry differ, and are no typing mistake.")
 ]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook that holds the log.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -46,6 +47,7 @@ def fit(
     ] = None,
     column: Columns = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     exact_labels: ExactLabels = False,
     as_json: AsJson = False,
 ) -> None:
@@ -56,7 +58,7 @@ def fit(
     if output and output.expanduser().exists() and output.expanduser().samefile(path.expanduser()):
         raise ValueError(f"the model would replace the log {path}: choose another output")
     destination = output and Destination(output, force)
-    log = _read_log(path, column, encoding, exact_labels)
+    log = _read_log(path, column, encoding, sheet, exact_labels)
     model = offline.fit_mdp(log, gamma=gamma, unseen_value=unseen_value)
     saved = destination and destination.write(model.save)
     sizes = {"steps": len(log), "episodes": log.n_episodes, "truncated": int(log.truncated.sum())}
@@ -100,6 +102,7 @@ def estimate(
     policy_encoding: PolicyEncoding = None,
     column: Columns = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     exact_labels: ExactLabels = False,
     as_json: AsJson = False,
 ) -> None:
@@ -110,7 +113,7 @@ def estimate(
     if gamma is None:
         gamma = DEFAULT_GAMMA if horizon in (None, math.inf) else 1.0
     target = read_policy(policy, policy_column, policy_encoding, exact_labels)
-    log = _read_log(path, column, encoding, exact_labels)
+    log = _read_log(path, column, encoding, sheet, exact_labels)
     found = offline.estimate(
         log,
         target,
@@ -136,8 +139,10 @@ def estimate(
         )
 
 
-def _read_log(path: Path, columns: list[str] | None, encoding: str | None, exact_labels: bool) -> "Log":
+def _read_log(
+    path: Path, columns: list[str] | None, encoding: str | None, sheet: str | None, exact_labels: bool
+) -> "Log":
     from rl_agents import Log
 
     with naming_unused_columns():
-        return Log.read(path, exact_labels=exact_labels, **table_options(columns, encoding))
+        return Log.read(path, sheet=sheet, exact_labels=exact_labels, **table_options(columns, encoding))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.policies.domain import Domain
+from rl_agents.policies.files import write_policy
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.spaces import Numbering
 from rl_envs.files.atomic import FileName
@@ -31,9 +32,7 @@ class Evaluation(Labelled):
 
     def save(self, path: FileName) -> None:
         """Write `to_frame()` to `path`, a .csv, .xlsx or .parquet file that `read_policy` takes."""
-        from rl_envs.files.tables import label_column, write_table
-
-        write_table(self._frame(label_column), path)
+        write_policy(self, path)
 
     def _source(self, deterministic: bool = True) -> Source:
         return Source.fixed(self._domain, self._choices)

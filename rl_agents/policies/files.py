@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rl_agents.policies.labelled import Labelled
 from rl_envs.files import cells
 from rl_envs.files.atomic import FileName
 from rl_envs.files.headings import Columns, Headings
-from rl_envs.files.tables import frame_table, read_table
+from rl_envs.files.tables import frame_table, label_column, read_table, write_table
 from rl_envs.rounding import TOLERANCE, add_up
 
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = Columns(
-    required=("state", "action"), optional=("probability", "step"), numbers=("probability", "step")
-)
+OPTIONAL = "probability", "step", "state_index", "action_index"
+COLUMNS = Columns(required=("state", "action"), optional=OPTIONAL, numbers=OPTIONAL)
 ByLabel = dict[Any, dict[Any, float]]
 
 
@@ -66,6 +66,15 @@ def read_policy(
         cause = cause if "probability" in table else "several actions, which takes a probability column"
         raise table.error(first, f"state {states[state[first]]!r} has {cause}")
     return policies if "step" in table else policies[0]
+
+
+def write_policy(policy: Labelled, path: FileName) -> None:
+    frame = policy._frame(label_column)
+    for kind in "state", "action":  # numbers tell a reader that "Dry" is no misspelling of "dry"
+        labels = frame[kind].cat
+        if len(set(map(cells.look, labels.categories))) < len(labels.categories):
+            frame[f"{kind}_index"] = labels.codes
+    write_table(frame, path)
 
 
 def is_policy_table(frame: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.policies.domain import Domain, whole
+from rl_agents.policies.files import is_policy_table, read_policy
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.sb3 import predicting
 from rl_envs import checks
@@ -60,8 +61,6 @@ def _shared(weights: np.ndarray, rows: np.ndarray, masks: np.ndarray | None) -> 
 
 def _from_pandas(policy: Any) -> Any:
     """A Series of actions by state, a table as in a policy file, or states by actions of probabilities."""
-    from rl_agents.policies.files import is_policy_table, read_policy
-
     if policy.ndim == 2 and is_policy_table(policy):
         return read_policy(policy)
     if not policy.index.is_unique:

@@ -51,6 +51,8 @@ def test_horizons_random_policies_and_agents_pass_too(melon):
 
 
 def test_tables_are_read_under_their_own_headings_and_encoding(melon):
+    assert "with -c state=HEADING" in melon("solve other_headings.csv")[2]
+    assert value(melon, "solve is_terminal.csv -c terminated= --gamma 0.5") == pytest.approx(20)
     columns = "-c state=idstatefrom -c action=idaction -c next_state=idstateto"
     assert value(melon, f"solve other_headings.csv {columns} --gamma 0.9") == pytest.approx(18.620690)
     for command in "show", "train --steps 9", "compare --steps 9 --seeds 2 -a sarsa":

@@ -237,3 +237,10 @@ def test_a_picture_places_values_by_label():
         for m in (mdp, other)
     ]
     assert words[0] == words[1]
+
+
+def test_labels_that_look_alike_or_like_formulas_are_saved_as_they_are(tmp_path):
+    mdp = MDP.from_transitions([("Dry", "=1+1", "dry", 1, 1), ("dry", "007", "Dry", 1, 0)])
+    rl.solve(mdp).save(tmp_path / "policy.csv")
+    assert rl.read_policy(tmp_path / "policy.csv") == {"Dry": {"=1+1": 1}, "dry": {"007": 1}}
+    assert ",=1+1" not in (tmp_path / "policy.csv").read_text()
