@@ -10,6 +10,7 @@ from rl_agents.planning.graphs import Graph
 from rl_agents.planning.linear import factorise, krylov
 from rl_agents.planning.model import Model, chain, prepare
 from rl_agents.planning.reading import schedule_of, table_of
+from rl_agents.planning.threads import interruptible
 from rl_agents.problems import Problem, model_of
 
 
@@ -46,7 +47,7 @@ def occupancy(
             visits += here
             here = into @ here
     elif gamma < 1:
-        visits = np.maximum(_solver(moves)(mdp.start), 0)
+        visits = _visits(moves, mdp.start)
     else:
         visits, settling, _ = _passing(followed, moves, mdp.start)
         visits[settling > 0] = np.inf
@@ -71,11 +72,15 @@ def stationary_distribution(problem: Problem, policy: Any, *, deterministic: boo
     visits, settling, label = _passing(followed, moves, mdp.start)
     if not settling.any():
         return visits / visits.sum()
+    kept, found = np.flatnonzero(settling), np.zeros(mdp.n_states)
+    found[kept] = settling[kept] * interruptible(_shares, moves[kept][:, kept], label[kept])
+    return found / found.sum()
 
+
+def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
+    """Each state's long-run share of the steps in its closed class."""
     # Inverse iteration: each round spreads the shares over about 1e12 steps.
-    kept = np.flatnonzero(settling)
-    moves, label, shares = moves[kept][:, kept], label[kept], np.ones(len(kept))
-    spread = _solver((1 - 1e-12) * moves)
+    shares, spread = np.ones(len(label)), _solver((1 - 1e-12) * moves)
     for _ in range(20):
         shares /= np.bincount(label, shares)[label]
         imbalance = shares @ moves - shares
@@ -83,9 +88,7 @@ def stationary_distribution(problem: Problem, policy: Any, *, deterministic: boo
             break
         imbalance -= shares * np.bincount(label, imbalance)[label]  # rounding, which no shares could remove
         shares = np.maximum(shares + spread(imbalance), 0)
-    found = np.zeros(mdp.n_states)
-    found[kept] = settling[kept] * shares / np.bincount(label, shares)[label]
-    return found / found.sum()
+    return shares / np.bincount(label, shares)[label]
 
 
 def _passing(followed: Model, moves: Any, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -98,9 +101,13 @@ def _passing(followed: Model, moves: Any, start: np.ndarray) -> tuple[np.ndarray
     reached = dijkstra(moves, indices=np.flatnonzero(start), unweighted=True, min_only=True) < np.inf
     passing, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
     if len(passing):
-        visits[passing] = np.maximum(_solver(moves[passing][:, passing])(start[passing]), 0)
+        visits[passing] = _visits(moves[passing][:, passing], start[passing])
     settling = np.bincount(label, start + visits @ moves)[label]
     return visits, np.where(reached & recurrent, np.maximum(settling, 1e-300), 0), label
+
+
+def _visits(moves: Any, start: np.ndarray) -> np.ndarray:
+    return np.maximum(interruptible(lambda: _solver(moves)(start)), 0)
 
 
 def _solver(moves: Any) -> Callable[[np.ndarray], np.ndarray]:

@@ -109,8 +109,9 @@ class Equations:
             return None if change is None else guess + change
         # A policy that all but never ends would give noise; slightly discounted, it gives part of the way.
         gamma = self.gamma if self.gamma < 1 else 1 - 1e-12
+        moves = gamma * followed.matrix()[:, :-1]
         try:
-            return guess + np.append(factorise(gamma * followed.matrix()[:, :-1])(missing[:-1]), 0)
+            return guess + np.append(interruptible(lambda: factorise(moves)(missing[:-1])), 0)
         except RuntimeError:  # singular, to rounding
             return None
 
@@ -143,9 +144,13 @@ def krylov(
 
 
 def factorise(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
-    """A function that solves x = b + moves @ x for any b."""
+    """A function that solves x = b + moves @ x for any b.
+
+    SciPy frees the factors only if they are dropped on the thread that made them. So make, use and drop the
+    function within one call of `interruptible`.
+    """
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import splu
 
     # The diagonal dominates, so pivoting would only spoil the ordering.
-    return interruptible(splu, (eye_array(moves.shape[0]) - moves).tocsc(), diag_pivot_thresh=0).solve
+    return splu((eye_array(moves.shape[0]) - moves).tocsc(), diag_pivot_thresh=0).solve

@@ -1,6 +1,7 @@
 """The frames of a video: a model's picture, drawn once, under a mark and a caption that change."""
 
-from functools import lru_cache
+import weakref
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,9 @@ class Frames:
         figure.canvas.draw()
         self.clean = figure.canvas.copy_from_bbox(figure.bbox)
         self.background = np.asarray(figure.canvas.buffer_rgba())[..., :3].copy()
-        self.mark, self.line = lru_cache(256)(self._mark), lru_cache(256)(self._line)
+        weak = weakref.proxy(self)  # a cycle would keep the model and the pixels until a full collection
+        self.mark = lru_cache(256)(partial(Frames._mark, weak))
+        self.line = lru_cache(256)(partial(Frames._line, weak))
 
     def draw(self, state: int, last: Move | None) -> np.ndarray:
         patches = [self.line(0, f"state {style.name(self.mdp.states, state)}")]
