@@ -2,7 +2,8 @@
 
 `methods`, `evaluation` and `analysis` are the way in. `criteria` picks `horizon`, `average`, `total` or
 `discounted`; the middle two reduce to the last, which runs a method from `textbook` or `automatic` until
-`bounds` proves the result. All of them stand on the one backup in `bellman`.
+`bounds` proves the result. Without a discount, `quickest` then chooses among the optimal policies.
+All of them stand on the one backup in `bellman`.
 """
 
 from rl_agents.planning.analysis import episode_length, occupancy, stationary_distribution

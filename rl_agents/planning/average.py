@@ -8,11 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_agents.planning.automatic import automatic
 from rl_agents.planning.bellman import look_ahead, shaped
 from rl_agents.planning.graphs import Graph
 from rl_agents.planning.iteration import Answer, Estimate, Run
 from rl_agents.planning.merging import Havens, solve_merged
-from rl_agents.planning.model import EPS, Model, select
+from rl_agents.planning.model import EPS, Model, roundoff, select
+from rl_agents.planning.quickest import Candidates, quickest
+
+# In an optimal class the mean regret is within the gain's error. One choice can have more: this much
+# more, if it is taken once in so many steps.
+REGRET_PER_ERROR = 1e3
 
 
 class Gains(NamedTuple):
@@ -68,16 +74,59 @@ def gains(run: Run, graph: Graph, label: np.ndarray, inside: np.ndarray) -> Gain
     return found
 
 
+def exact_gains(
+    graph: Graph, label: np.ndarray, inside: np.ndarray, scale: float
+) -> tuple[Gains, np.ndarray]:
+    """The gains to rounding, for rewards of this `scale`, and the choices inside that have no regret."""
+    found = gains(Run(automatic, "", 1e-13 * scale), graph, label, inside)
+    return found, inside & (found.regret <= 1e-11 * scale + 100 * found.error[graph.owners])
+
+
 def solve_average(run: Run, model: Model) -> tuple[Answer, np.ndarray]:
     """The answer, and the choices that would lower the gain if they were taken on every visit."""
-    graph = Graph(model)
+    graph, tol = Graph(model), run.tol
     label, inside = graph.end_components(graph.legal)
     found = gains(run, graph, label, inside)
     unpaid = model.paying(np.where(graph.legal, 0, -np.inf))
     run.tol /= 2  # the other half went to the gains
     havens = Havens(label, inside, found.gain, found.policy)
     V, policy, bound, _ = solve_merged(run, graph, unpaid, havens, np.zeros(model.n_states + 1))
-    bound += float(found.error.max())
-    staying = (V[:-1] <= found.gain + bound)[graph.owners]
-    wasteful = staying & (found.regret > max(2 * run.tol, bound))
-    return Answer(V, policy, bound), wasteful
+    answer = Answer(V, policy, bound + float(found.error.max()))
+    staying = (V[:-1] <= found.gain + answer.bound)[graph.owners]
+    wasteful = staying & (found.regret > max(tol, answer.bound))
+    if len(model.reward) > model.n_states:
+        answer, quick = _without_delay(graph, unpaid, inside & staying, found, answer, tol)
+        wasteful[quick] = False
+    return answer, wasteful
+
+
+def _without_delay(
+    graph: Graph, unpaid: Model, inside: np.ndarray, found: Gains, answer: Answer, tol: float
+) -> tuple[Answer, np.ndarray]:
+    """Reach the end soonest, or else a class with the best gain. `inside` keeps to components that do.
+
+    Those classes are the end components of the choices that have no regret.
+    """
+    model, owners, error = graph.model, graph.owners, found.error[graph.owners]
+    label, best = graph.end_components(inside & (found.regret <= REGRET_PER_ERROR * error))
+    # The size of the rewards is read from their rounding error, since their mean may be 0.
+    scale = float(model.slack[best].max(initial=0)) / roundoff(1) or 1e-200
+    candidates = Candidates.of(unpaid, answer, tol, scale)
+
+    # The gains' errors must not decide which states are in such a class, nor which of two classes is better.
+    sure = best & (found.regret <= error)
+    sure = best if np.array_equal(sure, best) else graph.end_components(sure)[1]
+    within = graph.having(best)
+    choosing = candidates.tied & (model.ending < 1) & ~(within[owners] & inside)
+    rivals = choosing.any() and len(np.unique(label[within])) + model.ending.any() > 1
+    if rivals or not np.array_equal(graph.having(sure), within):
+        found, tight = exact_gains(graph, label, best, scale)
+        enough = found.gain + found.error >= answer.V[:-1] - answer.bound
+        sure = graph.end_components(tight & enough[owners])[1]
+
+    stays, staying = graph.having(sure), answer.policy.copy()
+    moved = sure & ~sure[staying][owners]
+    staying[owners[moved]] = np.flatnonzero(moved)
+    doubt = float((found.error / 2 + found.regret[staying]).max(where=stays, initial=0))
+    worth = np.where(stays, found.gain, -np.inf)
+    return quickest(candidates.or_staying(graph, worth, staying, doubt), answer, tol)

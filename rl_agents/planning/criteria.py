@@ -12,6 +12,7 @@ from rl_agents.planning.discounted import converge, refine
 from rl_agents.planning.horizon import MAX_HORIZON, blank_policy, induct
 from rl_agents.planning.iteration import Answer, Run
 from rl_agents.planning.model import EPS, Model, prepare
+from rl_agents.planning.quickest import Candidates, quickest
 from rl_agents.planning.results import Evaluation, PrecisionWarning, Solution
 from rl_agents.planning.small import solve_small
 from rl_agents.planning.total import solve_total
@@ -88,8 +89,9 @@ def plan(
 
 
 def _sum_of_rewards(run: Run, model: Model, gamma: float, V: np.ndarray, mdp: MDP) -> Answer:
-    if run.automatic and (answer := solve_small(run, model, gamma, V)):
-        return answer
+    answer, slow = solve_small(run, model, gamma, V) if run.automatic else (None, False)
+    if answer:
+        return quickest(Candidates.of(model, answer, run.tol), answer, run.tol)[0] if slow else answer
     if gamma == 1:
         return solve_total(run, model, V, mdp.states)
     return refine(run, model, gamma, converge(run, model, gamma, V))

@@ -121,10 +121,10 @@ class Graph:
         self.approach(self.legal, self.approach(usable, False, policy), policy)
         return policy
 
-    def finishing(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def finishing(self, usable: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The states that can be sure to reach a target or the end, and the choices that keep to them."""
-        loops = self._within(np.arange(self.model.n_states), self.legal)
-        usable, unused = self.legal & ~loops, np.empty(len(targets), np.int64)
+        loops = self._within(np.arange(self.model.n_states), usable)
+        usable, unused = usable & ~loops, np.empty(len(targets), np.int64)
         alive = np.ones(len(targets), bool)
         while (alive & ~(reached := self.approach(usable, targets, unused))).any():
             usable &= reached[self.owners]

@@ -42,7 +42,7 @@ def solve_merged(
     A state that cannot rule that out is worth -inf.
     """
     n_states, restful = model.n_states, havens.worth > -np.inf
-    alive, safe = graph.finishing(restful)
+    alive, safe = graph.finishing(graph.legal, restful)
     if alive.all() and not havens.inside.any():
         return _solve(run, model, V, show)
 
@@ -73,6 +73,8 @@ def solve_merged(
     policy = np.where(leaves, chosen, havens.policy)
     if not (decided := stays | leaves | ~alive).all():
         graph.approach(havens.inside, decided, policy)
+    if not alive.all():  # a lost state still heads for a way out, if it has any
+        graph.approach(graph.legal, alive, policy)
     return Answer(spread(found.V), policy, found.bound)
 
 

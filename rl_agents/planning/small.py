@@ -2,30 +2,31 @@
 
 import numpy as np
 
-from rl_agents.planning.bellman import greedy, largest
+from rl_agents.planning.bellman import expected, greedy, largest
 from rl_agents.planning.bounds import error_bound
 from rl_agents.planning.elimination import SOLVED, TOO_COSTLY, Rows, eliminate
 from rl_agents.planning.iteration import Answer, Run
 from rl_agents.planning.model import EPS, Model
-from rl_envs.jit import Kernel
+from rl_agents.planning.ties import EQUALLY_QUICK, tie_margin
+from rl_envs.jit import Kernel, compiled
 
 
-def solve_small(run: Run, model: Model, gamma: float, V: np.ndarray) -> Answer | None:
-    """The answer, unless the model is too large or needs more care."""
+def solve_small(run: Run, model: Model, gamma: float, V: np.ndarray) -> tuple[Answer | None, bool]:
+    """The answer, unless the model is too large or needs more care; and whether a tied choice is quicker."""
     n_states = len(V) - 1
     if n_states > 1000 or len(model.probability) > 50_000:
-        return None
+        return None, False
     V, Q, policy = V.copy(), np.empty(len(model.reward)), np.empty(n_states, np.int64)
-    bound, rounds = _policy_iteration(model, gamma, V, Q, policy)
+    bound, rounds, slow = _policy_iteration(model, gamma, run.tol, V, Q, policy)
     if not bound <= run.tol:
-        return None
+        return None, False
     run.name, run.iterations = "policy iteration", rounds
-    return Answer(V, policy, bound, Q)
+    return Answer(V, policy, bound, Q), slow
 
 
 def _iterate(
-    model: Model, gamma: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray
-) -> tuple[float, int]:
+    model: Model, gamma: float, tol: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray
+) -> tuple[float, int, bool]:
     n = len(V)
     budget = 1e5 + 100.0 * n * len(model.probability) / len(Q)
     room = min(n * n, int(budget) // 4) + n
@@ -61,14 +62,27 @@ def _iterate(
                     V[state] = Q[policy[state]]
                     if not abs(V[state]) < 1e300:
                         bound = np.inf
-                return bound, rounds
+                margin = tie_margin(largest(V), bound, tol)
+                return bound, rounds, gamma == 1 and _dawdles(model, Q, policy, rows.steps, margin)
         status = eliminate(model, gamma, policy, place, rows, budget)
         if status == SOLVED:
             for state in range(n):
                 V[state] = rows.V[state]
         elif status == TOO_COSTLY or len(Q) == len(policy):
             break
-    return np.inf, 0
+    return np.inf, 0, False
+
+
+@compiled
+def _dawdles(model: Model, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray, margin: float) -> bool:
+    """Whether `steps` could be fewer by a choice within `margin` of the best, or are not the policy's."""
+    for state in range(len(policy)):
+        for choice in range(model.first[state], model.first[state + 1]):
+            if Q[choice] >= Q[policy[state]] - margin:
+                saved = steps[state] - 1 - expected(model, choice, steps)
+                if (abs(saved) if choice == policy[state] else saved) > EQUALLY_QUICK:
+                    return True
+    return False
 
 
 _policy_iteration = Kernel(_iterate, allocates=True)

@@ -6,13 +6,14 @@ value is unbounded, and if its rewards cancel the total does not exist: both are
 
 import numpy as np
 
-from rl_agents.planning.automatic import automatic
-from rl_agents.planning.average import gains
+from rl_agents.planning.average import exact_gains
 from rl_agents.planning.bellman import shaped
 from rl_agents.planning.graphs import Graph
 from rl_agents.planning.iteration import Answer, Run
 from rl_agents.planning.merging import Havens, solve_merged
 from rl_agents.planning.model import EPS, Model
+from rl_agents.planning.quickest import Candidates, quickest
+from rl_agents.planning.ties import flat_rate
 from rl_envs.labels import Labels
 
 ADVICE = "Use a gamma below 1, a horizon, or average=True"
@@ -20,7 +21,26 @@ ADVICE = "Use a gamma below 1, a horizon, or average=True"
 
 def solve_total(run: Run, model: Model, V: np.ndarray, states: Labels) -> Answer:
     graph = Graph(model)
-    havens = label, free, worth, staying = Havens.unpaid(graph)
+    havens = Havens.unpaid(graph)
+    answer = _optimum(run, graph, havens, V, states)
+    return _without_delay(graph, havens, answer, run.tol) if len(model.reward) > model.n_states else answer
+
+
+def _without_delay(graph: Graph, havens: Havens, answer: Answer, tol: float) -> Answer:
+    """Reach the end soonest, or else a haven from which nothing more can be gained."""
+    model, candidates = graph.model, Candidates.of(graph.model, answer, tol)
+    tied = candidates.tied
+    rivals = tied & (model.ending[answer.policy] < 1)[graph.owners]
+    rivals[answer.policy] = False
+    # At a flat rate, the steps are within bound / rate of the fewest.
+    if not rivals.any() or answer.bound < 1e-3 * abs(flat_rate(model, tied)[0]):
+        return answer
+    worth = np.where(answer.V[:-1] <= answer.bound, havens.worth, -np.inf)
+    return quickest(candidates.or_staying(graph, worth, havens.policy), answer, tol)[0]
+
+
+def _optimum(run: Run, graph: Graph, havens: Havens, V: np.ndarray, states: Labels) -> Answer:
+    model, (label, free, worth, staying) = graph.model, havens
     level, bias = _level_choices(graph, states)
     if not (level & ~free).any():
         return solve_merged(run, graph, model, havens, V)
@@ -53,12 +73,10 @@ def _level_choices(graph: Graph, states: Labels) -> tuple[np.ndarray, np.ndarray
         return paying, np.empty(0)
     _refuse_gain(graph.having(paying & graph.end_components(model.reward >= 0)[1]), states)
     inside &= np.isin(label, label[graph.owners[paying]])[graph.owners]
-    scale = model.reward[paying].max()
-    found = gains(Run(automatic, "", 1e-13 * scale), graph, label, inside)
+    found, tight = exact_gains(graph, label, inside, model.reward[paying].max())
     _refuse_gain(found.gain > found.error, states)
     even = (found.gain >= -found.error)[graph.owners]
-    tight = found.regret <= 1e-11 * scale + 100 * found.error[graph.owners]
-    return graph.end_components(inside & even & tight)[1], found.bias
+    return graph.end_components(even & tight)[1], found.bias
 
 
 def _refuse_gain(gaining: np.ndarray, states: Labels) -> None:
