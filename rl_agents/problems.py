@@ -6,9 +6,10 @@ from typing import Any
 
 import gymnasium as gym
 
-from rl_envs import MDP, checks, toy_text
+from rl_envs import MDP, checks
 from rl_envs.files.tables import is_table
-from rl_envs.lookup import NoModel, describe
+from rl_envs.model import toy_text
+from rl_envs.model.lookup import NoModel, describe
 
 Problem = MDP | gym.Env[Any, Any] | Mapping[int, Any]  # the last is a toy-text P
 DEFAULT_GAMMA = 0.99

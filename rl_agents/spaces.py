@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rl_envs.labels import Coordinates, Labels
+from rl_envs.model.labels import Coordinates, Labels
 
 
 class Numbering:

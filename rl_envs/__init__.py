@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING, Any
 from rl_envs import registry
 
 if TYPE_CHECKING:
-    from rl_envs.agreement import check_model
-    from rl_envs.env import TabularEnv
+    from rl_envs.envs.model_check import check_model
+    from rl_envs.envs.tabular import TabularEnv
+    from rl_envs.envs.vector import TabularVectorEnv
     from rl_envs.mdp import MDP
-    from rl_envs.vector import TabularVectorEnv
 
 __all__ = ["MDP", "TabularEnv", "TabularVectorEnv", "check_model"]
-_MODULES = {"MDP": "mdp", "TabularEnv": "env", "TabularVectorEnv": "vector", "check_model": "agreement"}
+_MODULES = {
+    "MDP": "mdp",
+    "TabularEnv": "envs.tabular",
+    "TabularVectorEnv": "envs.vector",
+    "check_model": "envs.model_check",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs.labels import Coordinates, Finder, Labels
+from rl_envs.model.labels import Coordinates, Finder, Labels
 
 Cell = tuple[int, int]
 MAX_CELLS = 4_000_000  # of a Variables layout with more cells than the model has states

@@ -8,13 +8,14 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from rl_envs import aligning, checks, constructors, exploring, toy_text
+from rl_envs import checks
 from rl_envs.files.atomic import FileName
-from rl_envs.labels import Labels, as_labels, find
-from rl_envs.lookup import Description, NoModel, describe
-from rl_envs.outcomes import Outcomes, tabulate
-from rl_envs.rounding import TOLERANCE, add_up
-from rl_envs.sampling import SMALL, Sampler
+from rl_envs.model import aligning, constructors, search, toy_text
+from rl_envs.model.labels import Labels, as_labels, find
+from rl_envs.model.lookup import Description, NoModel, describe
+from rl_envs.model.outcomes import Outcomes, tabulate
+from rl_envs.model.rounding import TOLERANCE, add_up
+from rl_envs.model.sampling import SMALL, Sampler
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,8 +144,8 @@ class MDP:
           numbers. Otherwise they are numbered as they are found.
         - `max_states`, `max_outcomes`: passing either is an error.
         """
-        search = exploring.Search(max_states, max_outcomes)
-        return cls.from_outcomes(**search.run(outcomes, start, actions, checks.flag("sort", sort), options))
+        finder = search.Search(max_states, max_outcomes)
+        return cls.from_outcomes(**finder.run(outcomes, start, actions, checks.flag("sort", sort), options))
 
     @classmethod
     def from_env(cls, env: gym.Env[Any, Any] | Mapping[int, Any] | list[Any], **options: Any) -> "MDP":
@@ -227,7 +228,7 @@ class MDP:
         ends in a state that is not terminal, as in Taxi, it goes to one extra last state that stays put and
         pays 0. So the first `n_states` values of any solver are the model's own.
         """
-        from rl_envs.export import to_arrays
+        from rl_envs.model.export import to_arrays
 
         return to_arrays(self, checks.flag("sparse", sparse), checks.flag("action_first", action_first))
 

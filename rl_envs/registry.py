@@ -45,13 +45,13 @@ def register() -> None:
         gym.register(
             name,
             entry_point,
-            vector_entry_point="rl_envs.vector:make",
+            vector_entry_point="rl_envs.envs.vector:make",
             max_episode_steps=time_limit,
             order_enforce=False,
             disable_env_checker=True,
             kwargs=kwargs,
         )
 
-    add("Tabular-v0", "rl_envs.env:TabularEnv", 1000)
+    add("Tabular-v0", "rl_envs.envs.tabular:TabularEnv", 1000)
     for name, entry in CATALOGUE.items():
         add(name, "rl_envs.catalogue:CatalogueEnv", entry.time_limit, problem=name)

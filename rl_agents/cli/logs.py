@@ -57,7 +57,7 @@ def fit(
 
     if output and output.expanduser().exists() and output.expanduser().samefile(path.expanduser()):
         raise ValueError(f"the model would replace the log {path}: choose another output")
-    destination = output and Destination(output, force)
+    destination = Destination(output, force) if output else None
     log = _read_log(path, column, encoding, sheet, exact_labels)
     model = offline.fit_mdp(log, gamma=gamma, unseen_value=unseen_value)
     saved = destination and destination.write(model.save)

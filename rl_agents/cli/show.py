@@ -36,7 +36,7 @@ def show(
 
     if out:
         checks.choice("the picture's suffix", out.suffix.lower(), [".png", ".svg", ".pdf", ".jpg", ".jpeg"])
-    destination = out and Destination(out, force)
+    destination = Destination(out, force) if out else None
     env = make_env(name, with_table(env_arg, column, encoding))
     figure = plot(env, None if bare else solve(env, gamma=gamma))
     print(destination.write(save) if destination else write_new(picture_name(name), save))

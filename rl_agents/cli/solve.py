@@ -61,7 +61,7 @@ def solve(
     """Print the optimal value and action of each state. With a horizon, those of the first step."""
     import rl_agents as rl
 
-    destination = output and Destination(output, force)
+    destination = Destination(output, force) if output else None
     problem = make_env(env, with_table(env_arg, column, encoding))
     _report(rl.solve, problem, gamma, horizon, average, tol, destination, as_json)
 
@@ -92,7 +92,10 @@ def evaluate(
     import rl_agents as rl
     from rl_envs.files.tables import is_table
 
-    destination, arguments = output and Destination(output, force), with_table(env_arg, column, encoding)
+    destination, arguments = (
+        Destination(output, force) if output else None,
+        with_table(env_arg, column, encoding),
+    )
     problem = make_env(env, arguments)
     if policy == "uniform" or is_table(policy):
         followed = read_policy(policy, policy_column, policy_encoding, exact_labels=True)

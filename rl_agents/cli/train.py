@@ -43,7 +43,7 @@ def train(
 
     made, path = make_env(env, with_table(env_arg, column, encoding)), save or resume
     continues = bool(path and resume and path.expanduser().resolve() == resume.expanduser().resolve())
-    destination = path and Destination(path, force or continues)
+    destination = Destination(path, force or continues) if path else None
     if resume:
         if not (agent is seed is gamma is None):
             raise ValueError("--resume takes the agent, seed and gamma from its file: leave them out")

@@ -9,7 +9,7 @@ from rl_agents.learning.learner import Env
 from rl_agents.planning import evaluate, solve
 from rl_agents.problems import find_model
 from rl_envs import MDP
-from rl_envs.reach import distances
+from rl_envs.model.reach import distances
 from rl_envs.wrappers import time_limit
 
 Columns = dict[str, np.ndarray]

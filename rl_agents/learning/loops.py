@@ -10,8 +10,8 @@ from rl_agents.learning.core import Core
 from rl_agents.learning.experience import Experience
 from rl_envs import TabularEnv
 from rl_envs.jit import Kernel, compiled
-from rl_envs.lookup import describe
-from rl_envs.sampling import Sampler, pick
+from rl_envs.model.lookup import describe
+from rl_envs.model.sampling import Sampler, pick
 from rl_envs.wrappers import time_limit, wrappers
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from rl_agents.learning.schedules import Schedule, StepSize
 from rl_agents.policies.labelled import Source
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import find_model, masks_bind
-from rl_envs.lookup import describe
+from rl_envs.model.lookup import describe
 
 T = TypeVar("T")
 

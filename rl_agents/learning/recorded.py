@@ -8,7 +8,7 @@ import numpy as np
 from rl_agents.policies.domain import Domain
 from rl_agents.spaces import Numbering
 from rl_envs import checks
-from rl_envs.labels import Finder
+from rl_envs.model.labels import Finder
 
 
 class Step(NamedTuple):

@@ -22,7 +22,7 @@ from rl_agents.policies.forms import Weights
 from rl_envs import MDP, TabularEnv, checks
 from rl_envs.files import archive
 from rl_envs.jit import marked_classes
-from rl_envs.lookup import describe
+from rl_envs.model.lookup import describe
 from rl_envs.wrappers import wrappers
 
 FORMAT = 2

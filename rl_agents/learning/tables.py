@@ -18,8 +18,8 @@ from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import discount, find_model
 from rl_agents.spaces import Numbering
 from rl_envs import checks
-from rl_envs.constructors import MAX_PAIRS
 from rl_envs.jit import Kernel
+from rl_envs.model.constructors import MAX_PAIRS
 
 
 class Tables(Labelled):

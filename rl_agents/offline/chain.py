@@ -11,8 +11,8 @@ from rl_agents.offline.fitting import Tally
 from rl_agents.offline.log import Log
 from rl_envs import MDP
 from rl_envs.checks import listing
-from rl_envs.labels import Labels
-from rl_envs.reach import distances
+from rl_envs.model.labels import Labels
+from rl_envs.model.reach import distances
 
 BATCH = 50_000  # outcomes: resamples of a small chain are solved side by side, as one model
 ENDLESS = "in the log's model this policy may never end: give a horizon or a lower gamma"

@@ -9,7 +9,7 @@ import numpy as np
 from rl_agents.offline.log import Log
 from rl_envs import MDP, checks
 from rl_envs.checks import listing
-from rl_envs.labels import Finder
+from rl_envs.model.labels import Finder
 
 
 class Tally(NamedTuple):

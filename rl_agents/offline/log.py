@@ -13,7 +13,7 @@ from rl_agents.spaces import Numbering
 from rl_envs.files.atomic import FileName
 from rl_envs.files.headings import Columns, Headings
 from rl_envs.files.tables import frame_table, label_column, read_table, write_table
-from rl_envs.labels import Labels
+from rl_envs.model.labels import Labels
 
 if TYPE_CHECKING:
     import pandas as pd

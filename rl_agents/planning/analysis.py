@@ -12,7 +12,7 @@ from rl_agents.planning.linear import factorise, krylov
 from rl_agents.planning.model import Model, chain, prepare
 from rl_agents.planning.threads import interruptible
 from rl_agents.problems import Problem
-from rl_envs.reach import distances
+from rl_envs.model.reach import distances
 
 
 def occupancy(

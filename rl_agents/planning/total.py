@@ -14,7 +14,7 @@ from rl_agents.planning.merging import Havens, solve_merged
 from rl_agents.planning.model import EPS, Model
 from rl_agents.planning.quickest import Candidates, quickest
 from rl_agents.planning.ties import flat_rate
-from rl_envs.labels import Labels
+from rl_envs.model.labels import Labels
 
 ADVICE = "Use a gamma below 1, a horizon, or average=True"
 

@@ -10,10 +10,11 @@ from rl_agents.policies.domain import Domain, rearranged
 from rl_agents.policies.labelled import Labelled
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import Problem, model_of
-from rl_envs import MDP, toy_text
+from rl_envs import MDP
 from rl_envs.drawing import Marks, draw, grid
 from rl_envs.layouts import Grid
-from rl_envs.lookup import describe
+from rl_envs.model import toy_text
+from rl_envs.model.lookup import describe
 
 # Gymnasium's grids, and which of their actions go up, right, down and left.
 TOY_TEXT = {"frozen_lake": [3, 2, 1, 0], "cliffwalking": [0, 1, 2, 3]}

@@ -7,9 +7,10 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.spaces import Numbering
-from rl_envs import MDP, toy_text
-from rl_envs.labels import Finder, Labels
-from rl_envs.lookup import describe
+from rl_envs import MDP
+from rl_envs.model import toy_text
+from rl_envs.model.labels import Finder, Labels
+from rl_envs.model.lookup import describe
 
 WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 

@@ -9,7 +9,7 @@ from rl_envs.files import cells
 from rl_envs.files.atomic import FileName
 from rl_envs.files.headings import Columns, Headings
 from rl_envs.files.tables import frame_table, label_column, read_table, write_table
-from rl_envs.rounding import TOLERANCE, add_up
+from rl_envs.model.rounding import TOLERANCE, add_up
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,8 +12,8 @@ from rl_agents.policies.files import is_policy_table, read_policy
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.sb3 import predicting
 from rl_envs import checks
-from rl_envs.labels import Finder
-from rl_envs.rounding import TOLERANCE
+from rl_envs.model.labels import Finder
+from rl_envs.model.rounding import TOLERANCE
 
 
 class Weights(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from rl_agents.policies.domain import Domain
 from rl_envs import checks
-from rl_envs.labels import Finder, Labels
+from rl_envs.model.labels import Finder, Labels
 
 if TYPE_CHECKING:
     import pandas as pd

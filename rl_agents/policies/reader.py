@@ -9,7 +9,7 @@ from rl_agents.policies.domain import Domain, locate
 from rl_agents.policies.forms import Weights, is_bare, source_of
 from rl_agents.policies.labelled import Labelled, as_probabilities
 from rl_envs import MDP, checks
-from rl_envs.reach import distances
+from rl_envs.model.reach import distances
 
 
 class PolicyTable:

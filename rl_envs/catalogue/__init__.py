@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rl_envs import checks
-from rl_envs.env import TabularEnv
+from rl_envs.envs.tabular import TabularEnv
 from rl_envs.mdp import MDP
 from rl_envs.registry import CATALOGUE
 

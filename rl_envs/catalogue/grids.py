@@ -7,9 +7,9 @@ import numpy as np
 from rl_envs import checks
 from rl_envs.catalogue.common import check_size, generator
 from rl_envs.catalogue.maps import MAX_CELLS, random_maze, read_map
-from rl_envs.labels import Coordinates
 from rl_envs.layouts import Cell
 from rl_envs.mdp import MDP
+from rl_envs.model.labels import Coordinates
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 CLIFF_REWARD = -100

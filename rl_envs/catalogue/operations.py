@@ -7,9 +7,9 @@ import numpy as np
 
 from rl_envs import checks
 from rl_envs.catalogue.common import check_size, listed
-from rl_envs.labels import Coordinates
 from rl_envs.layouts import Variables
 from rl_envs.mdp import MDP
+from rl_envs.model.labels import Coordinates
 
 
 def car_rental(

@@ -9,8 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from rl_envs.drawing import draw, style
+from rl_envs.envs.rendering import Move
 from rl_envs.mdp import MDP
-from rl_envs.rendering import Move
 
 LONGEST_SIDE = 960  # pixels
 CAPTION, LINE = 0.62, 0.26  # the heights of the caption and of one of its lines, in inches

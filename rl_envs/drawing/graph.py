@@ -14,9 +14,9 @@ from matplotlib.textpath import text_to_path
 
 from rl_envs.drawing import routes, style
 from rl_envs.drawing.style import INK, Marks, Picture
+from rl_envs.envs.views import Transitions
 from rl_envs.layouts import Graph
 from rl_envs.mdp import MDP
-from rl_envs.views import Transitions
 
 MAX_STATES, MAX_OUTCOMES, MAX_EDGES = 12, 200, 36
 NAME_SIZE, LABEL_SIZE = 11, 9.5  # points

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from rl_envs import constructors, layouts
-from rl_envs.constructors import Arguments
+from rl_envs import layouts
 from rl_envs.files import archive, cells
 from rl_envs.files.atomic import FileName
 from rl_envs.files.headings import Columns, Headings
 from rl_envs.files.tables import FORMATS, frame_table, is_table, label_column, read_table, write_table
-from rl_envs.labels import Coordinates, Labels, in_order
 from rl_envs.mdp import MDP
-from rl_envs.outcomes import Outcomes
-from rl_envs.rounding import TOLERANCE
+from rl_envs.model import constructors
+from rl_envs.model.constructors import Arguments
+from rl_envs.model.labels import Coordinates, Labels, in_order
+from rl_envs.model.outcomes import Outcomes
+from rl_envs.model.rounding import TOLERANCE
 
 if TYPE_CHECKING:
     from rl_envs.files.columns import Table

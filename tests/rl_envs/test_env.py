@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from rl_envs import MDP, TabularEnv
-from rl_envs.sampling import SMALL, pick
+from rl_envs.model.sampling import SMALL, pick
 
 
 @pytest.mark.parametrize("name", ["Watermelon-v0", "Gambler-v0", "Testbed-v0"])

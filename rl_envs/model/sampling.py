@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_envs.jit import compiled
-from rl_envs.outcomes import Outcomes
+from rl_envs.model.outcomes import Outcomes
 
 BLOCK = 256  # draws made at a time: one call to NumPy costs as much as several steps
 SMALL = 20_000  # Python reads a list fastest, but past this length making one costs more than it saves

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from rl_envs.envs.views import MAX_DENSE_BYTES
 from rl_envs.mdp import MDP
-from rl_envs.views import MAX_DENSE_BYTES
 
 
 def to_arrays(mdp: MDP, sparse: bool, action_first: bool) -> tuple[Any, np.ndarray]:

@@ -9,11 +9,11 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.labels import find
+from rl_envs.envs.rendering import Move, Renderer
+from rl_envs.envs.views import Rewards, Transitions
 from rl_envs.mdp import MDP
-from rl_envs.rendering import Move, Renderer
-from rl_envs.sampling import BLOCK, SMALL, draw
-from rl_envs.views import Rewards, Transitions
+from rl_envs.model.labels import find
+from rl_envs.model.sampling import BLOCK, SMALL, draw
 
 
 class TabularEnv(gym.Env[Any, Any]):

@@ -11,11 +11,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from rl_envs import catalogue, checks
-from rl_envs.env import TabularEnv, starting_state
+from rl_envs.envs.rendering import Move, Renderer
+from rl_envs.envs.tabular import TabularEnv, starting_state
 from rl_envs.jit import Kernel, Pinned, compiled, unpin
 from rl_envs.mdp import MDP
-from rl_envs.rendering import Move, Renderer
-from rl_envs.sampling import BLOCK, Sampler, pick
+from rl_envs.model.sampling import BLOCK, Sampler, pick
 
 MAX_ENVS = 1_000_000
 MOVED, BAD_ACTION, NEEDS_RESET, NEEDS_DRAWS = range(4)

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_envs.constructors import COLUMNS, Arguments
-from rl_envs.lookup import Description, NoModel, keeps_spaces, own_attribute
+from rl_envs.model.constructors import COLUMNS, Arguments
+from rl_envs.model.lookup import Description, NoModel, keeps_spaces, own_attribute
 from rl_envs.wrappers import is_transparent, layers
 
 FORM = "(probability, next state, reward, terminated)"

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rl_envs import aligning
 from rl_envs.checks import choice, suggestion
-from rl_envs.labels import Labels, as_labels, find, in_order
-from rl_envs.outcomes import as_flags
+from rl_envs.model import aligning
+from rl_envs.model.labels import Labels, as_labels, find, in_order
+from rl_envs.model.outcomes import as_flags
 
 COLUMNS = "state", "action", "next_state", "probability", "reward", "terminated", "spread"
 MAX_PAIRS = 500_000_000

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_envs.labels import Labels
-from rl_envs.rounding import TOLERANCE, add_up
+from rl_envs.model.labels import Labels
+from rl_envs.model.rounding import TOLERANCE, add_up
 
 
 class Outcomes(NamedTuple):

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rl_envs import checks, toy_text
-from rl_envs.env import TabularEnv
-from rl_envs.lookup import Description, describe
+from rl_envs import checks
+from rl_envs.envs.tabular import TabularEnv
 from rl_envs.mdp import MDP
+from rl_envs.model import toy_text
+from rl_envs.model.lookup import Description, describe
 
 FALSE_ALARM = 1e-4
 QUANTILES = 0.05, 0.25, 0.5, 0.75, 0.95  # where a Gaussian reward's distribution is compared

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.constructors import Arguments, Numbers, listed, terminal_labels
-from rl_envs.labels import as_labels
+from rl_envs.model.constructors import Arguments, Numbers, listed, terminal_labels
+from rl_envs.model.labels import as_labels
 
 FORM = "(probability, next_state, reward[, terminated[, spread]])"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rl_envs.checks import suggestion
-from rl_envs.labels import Finder, Labels
+from rl_envs.model.labels import Finder, Labels
 
 Axes = Sequence[str]  # "state" or "action" for each axis of an array
 
