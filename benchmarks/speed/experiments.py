@@ -70,9 +70,9 @@ def scoring_share(name: str) -> tuple[float, float]:
     makers = {label: maker for text in texts for label, maker in agents.parse(text, None).items()}
     spent, gaps = [], Scorer.gaps
 
-    def timed(self: Scorer, policies: np.ndarray) -> Any:
+    def timed(self: Scorer, greedy: np.ndarray) -> Any:
         began = time.perf_counter()
-        found = gaps(self, policies)
+        found = gaps(self, greedy)
         spent.append(time.perf_counter() - began)
         return found
 

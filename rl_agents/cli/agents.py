@@ -38,14 +38,13 @@ AGENTS = {
     "explore-then-commit": "ExploreThenCommit",
 }
 SB3 = {"ppo": "PPO", "dqn": "DQN", "a2c": "A2C"}
-PARTS = (
-    *("EpsilonGreedy", "Softmax", "Greedy", "RoundRobin", "UCB"),
-    *("SampleAverage", "Harmonic", "Polynomial", "Linear", "Exponential"),
-)
 
 
-def parse(text: str, gamma: float | None) -> dict[str, Any]:
-    """The makers that `text` stands for, by name: one, or a grid where a value is a [list]."""
+def parse(text: str, gamma: float | None, brief: bool = False) -> dict[str, Any]:
+    """The makers that `text` stands for, by name: one, or a grid where a value is a [list].
+
+    A `brief` name gives only the values from lists.
+    """
     from rl_agents.experiments.variants import SHORTHAND, setting
 
     kind, _, listed = (part.strip() for part in text.partition(":"))
@@ -58,7 +57,7 @@ def parse(text: str, gamma: float | None) -> dict[str, Any]:
             raise ValueError(f"{kind} has no parameter {name!r}: it has {', '.join(known)}")
     fixed = [setting(name, value) for name, value in parameters.items() if not isinstance(value, list)]
     discount = {} if gamma is None else {"gamma": gamma}
-    return rl.grid(maker, " ".join([kind, *fixed]), **discount | parameters)
+    return rl.grid(maker, kind if brief else " ".join([kind, *fixed]), **discount | parameters)
 
 
 def _maker(kind: str) -> Any:
@@ -76,28 +75,12 @@ def _maker(kind: str) -> Any:
 
 
 def _parameters(listed: str) -> dict[str, Any]:
+    from rl_agents.experiments.variants import value_of
+
     try:
         call = ast.parse(f"agent({re.sub(r'lambda(?= *=)', 'lam', listed)})", mode="eval").body
         if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
             raise SyntaxError
-        return {str(keyword.arg): _value(keyword.value) for keyword in call.keywords}
+        return {str(keyword.arg): value_of(keyword.value) for keyword in call.keywords}
     except SyntaxError:
         raise ValueError(f"expected NAME=VALUE pairs with commas between them, not {listed!r}") from None
-
-
-def _value(node: ast.expr) -> Any:
-    """A literal, a bare word, a list, or an explorer or schedule. Nothing else is ever called."""
-    if isinstance(node, ast.List):
-        return [_value(item) for item in node.elts]
-    if isinstance(node, ast.Name):
-        words = {"true": True, "false": False, "none": None}
-        return getattr(rl, node.id)() if node.id in PARTS else words.get(node.id, node.id)
-    if isinstance(node, ast.Call):
-        name = checks.choice("an explorer or schedule", ast.unparse(node.func), PARTS)
-        return getattr(rl, name)(
-            *map(_value, node.args), **{str(k.arg): _value(k.value) for k in node.keywords}
-        )
-    try:
-        return ast.literal_eval(node)
-    except ValueError:
-        raise ValueError(f"{ast.unparse(node)} is no number, word, list, explorer or schedule") from None

@@ -83,8 +83,6 @@ def _until_interrupt() -> Iterator[Callable[[Any], bool]]:
 
 
 def _report(learner: Any) -> None:
-    import numpy as np
-
     import rl_agents as rl
     from rl_agents.experiments.scoring import Scorer
 
@@ -94,6 +92,6 @@ def _report(learner: Any) -> None:
     if (scorer := Scorer.of(learner.env, learner.gamma)) is None:
         return
     if isinstance(learner, rl.Predictor):
-        print(f"RMS error of V: {np.sqrt(np.mean(scorer.errors(learner.policy, learner.V[None]) ** 2)):.6g}")
+        print(f"RMS error of V: {scorer.score(learner):.6g}")
     else:
-        print(f"Gap to the optimal value of {scorer.optimum:.6g}: {scorer.gaps(learner.policy):.6g}")
+        print(f"Gap to the optimal value of {scorer.optimum:.6g}: {scorer.score(learner):.6g}")

@@ -6,7 +6,10 @@ from os import PathLike
 from typing import Any
 
 from rl_agents.experiments import folder, guests
-from rl_agents.experiments.results import Results, gathered
+from rl_agents.experiments.describing import described, described_guest
+from rl_agents.experiments.fingerprints import fingerprint
+from rl_agents.experiments.frames import gathered
+from rl_agents.experiments.results import Results
 from rl_agents.experiments.runs import Task
 from rl_agents.experiments.scoring import Scorer
 from rl_agents.experiments.setting import (
@@ -19,7 +22,9 @@ from rl_agents.experiments.setting import (
     seed_list,
     with_gamma,
 )
+from rl_agents.experiments.variants import Variant
 from rl_agents.experiments.workers import finished
+from rl_agents.learning import storage
 from rl_agents.learning.learner import Learner
 from rl_agents.learning.predictor import Predictor
 from rl_agents.problems import discount
@@ -50,13 +55,16 @@ def compare(
     - `env`: an id, a model file, an `MDP`, an environment to copy, or a function that makes one. A function
       with a `seed` parameter gets each run's seed, so runs can face different problems.
     - `agents`: names mapped to makers `(env, seed=) -> agent`, such as classes, partials or a `grid`.
+    - `steps` or `episodes`: the budget of one run.
     - `seeds`, `checkpoints`: a count, or the values themselves. With `log`, so many checkpoints are evenly
       spaced on a logarithmic axis.
     - `gamma`: the discount that all are scored with; by default the problem's own. If given, it also goes
       to each maker that takes one and has none.
+    - `env_arguments`: keywords for making the environment.
     - `workers`: by default all cores. `scheduler` is the address of a Dask cluster to use instead. Neither
       changes the results.
     - `out`: a folder that keeps finished runs, so that the same call resumes, and gets the results.
+    - `progress`: whether to show a progress bar.
     - `command`: a command line that repeats this call, for the folder's record.
     """
     source, makers = Source.of(env, env_arguments), named_makers(agents)
@@ -68,35 +76,38 @@ def compare(
     shape = Numbering(first.observation_space).size, Numbering(first.action_space, "action").size
     given, gamma = gamma, discount(first, gamma)
     scorer = Scorer.of(first, gamma)
-    settings = {
-        "env": folder.described(first),
-        "model": folder.described(scorer and scorer.mdp),
+    settings: dict[str, Any] = {
+        "env": described(first),
+        "model": described(scorer and scorer.mdp),
         "env_per_seed": source.seeded,
         "gamma": gamma,
         "unit": budget.unit,
         "checkpoints": list(budget.marks),
         "seeds": seeds,
+        "ties": "shared",  # results without this, from format 1, scored the first of equal actions
         "agents": {},
+        "fingerprints": {"env": fingerprint(source.factory, first), "agents": {}},
     }
 
     # One of each agent is made now, so that a bad argument stops everything before any work is done.
     tasks: dict[tuple[int, int], Task] = {}
-    described: Any = settings["agents"]
     for number, (name, maker) in enumerate(makers.items()):
         maker = with_gamma(maker, given)
-        agent = maker(first, seed=seeds[0])
+        with guests.TURN:
+            agent = maker(first, seed=seeds[0])
         ours = isinstance(agent, Learner)
         if not ours:
-            guests.check(name, agent, budget.unit == "episode")
+            guests.check(name, agent, first, budget.unit == "episode")
         elif agent.env is not first:
             raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
-        described[name] = folder.described(agent) if ours else folder.guest(agent)
+        settings["agents"][name] = described(agent) if ours else described_guest(agent)
+        settings["fingerprints"]["agents"][name] = fingerprint(maker, type(agent), _as_made(agent))
         kind = (
             not ours,
             agent.policy if isinstance(agent, Predictor) else None,
             ours and agent.loop == "compiled",
         )
-        for batch, some in enumerate(batches(seeds, budget, shape[0])):
+        for batch, some in enumerate(batches(seeds, budget, shape)):
             tasks[number, batch] = Task(source, maker, some, budget, scorer, shape, *kind)
     first.close()
 
@@ -114,7 +125,20 @@ def compare(
             show(len(done) / len(tasks))
 
     by_agent = [[done[key] for key in tasks if key[0] == number] for number in range(len(makers))]
-    gathered_results = gathered(makers, by_agent, settings)
-    if out is not None:
-        gathered_results.save(out)
-    return gathered_results
+    variants = {
+        name: (m.family, m.varied) for name, m in makers.items() if isinstance(m, Variant) and m.varied
+    }
+    whole = Results(*gathered(by_agent, settings, variants))
+    if store:
+        whole._fill(store)
+    return whole
+
+
+def _as_made(agent: Any) -> Any:
+    """What a new agent holds, which shows settings that its maker read from a file or the like."""
+    if isinstance(agent, Learner):
+        parts = [leaf for leaf in storage.leaves(agent.rule) if ".seen." not in f".{leaf[0]}"]
+        return type(agent.rule), parts, agent.parameters
+    if guests.trains_itself(agent):  # its vector environment notes the time
+        return {name: part for name, part in vars(agent).items() if not name.endswith("env")}
+    return agent

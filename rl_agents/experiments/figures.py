@@ -1,5 +1,6 @@
 """Learning curves and parameter studies."""
 
+import textwrap
 from collections import defaultdict
 from typing import Any
 
@@ -8,7 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from rl_agents.experiments.results import MEASURES, Results
+from rl_agents.experiments import captions
+from rl_agents.experiments.frames import MEASURES
+from rl_agents.experiments.results import Results
 from rl_agents.experiments.variants import setting
 from rl_envs.drawing.style import COLOURS, Canvas, font
 from rl_envs.drawing.style import name as shown
@@ -16,6 +19,7 @@ from rl_envs.drawing.style import name as shown
 LINE_COLOURS = *COLOURS, "#555555"
 # Dashes keep lines apart where they coincide, or where the colours come round again.
 DASHES = "-", "--", "-.", (0, (4, 1)), (0, (3, 1, 1, 1, 1, 1))
+SO_FAR = {"mean_reward": " so far, while learning"}
 
 
 def learning_curves(results: Results, measures: list[str]) -> Figure:
@@ -31,14 +35,19 @@ def learning_curves(results: Results, measures: list[str]) -> Figure:
             lines[None] = axes.axhline(best, color="black", linestyle=":", linewidth=1.2, zorder=1)
         if measure in ("gap", "rms_error"):
             _spread_small_errors(axes, curves["mean"].to_numpy())
-        axes.set(xlabel=f"{results.unit}s", ylabel=MEASURES[measure])
+        axes.set(xlabel=f"{results.unit}s", ylabel=MEASURES[measure] + SO_FAR.get(measure, ""))
         marks = results.settings["checkpoints"]
         if np.median(marks) < marks[-1] / 5:  # crowded towards the start
             axes.set_xscale("log")
         else:
             axes.set_xlim(0, None)
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if axes.get_xlim()[1] > 9999 else "{x:g}")
-    return _with_legend(figure, lines)
+    shared, own = captions.agent_settings(results.settings)
+    notes = [captions.shared_line(shared)] * bool(shared) + captions.overruns(results.frame)
+    if notes:
+        note = "\n".join(shown(notes, number, 160) for number in range(len(notes)))
+        figure.supxlabel(note, fontsize="medium", **font(note))
+    return _with_legend(figure, lines, own)
 
 
 def parameter_study(results: Results, measure: str, average: bool) -> Figure:
@@ -65,7 +74,7 @@ def parameter_study(results: Results, measure: str, average: bool) -> Figure:
         xlabel=", ".join(parameters),
         ylabel=MEASURES[measure] + (", averaged over the run" if average else ""),
     )
-    return _with_legend(figure, lines)
+    return _with_legend(figure, lines, {})
 
 
 def _figure(results: Results, panels: int) -> tuple[Figure, list[Axes]]:
@@ -114,11 +123,18 @@ def _spread_small_errors(axes: Axes, errors: np.ndarray) -> None:
         axes.set_ylim(-0.1 * linear, 1.5 * positive.max())
 
 
-def _with_legend(figure: Figure, lines: dict[Any, Any]) -> Figure:
-    """Names the lines. That of the optimum has the key None, and comes last."""
-    keys = sorted(lines, key=lambda key: key is None)
-    names = ["optimum" if key is None else shown(keys, number, 100) for number, key in enumerate(keys)]
-    columns = 1 + len(names) // 16
+def _with_legend(figure: Figure, lines: dict[Any, Any], settings: dict[str, list[str]]) -> Figure:
+    """Names the lines, each above its settings. That of the optimum has the key None, and comes last."""
+    keys, names = sorted(lines, key=lambda key: key is None), []
+    for number, key in enumerate(keys):
+        own = [shown([text], 0, 60) for text in settings.get(key, [])]
+        below = textwrap.wrap(
+            ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in own), 36, break_long_words=False
+        )
+        name = "optimum" if key is None else shown(keys, number, 100)
+        names.append("\n  ".join([name, *below]).replace("\N{NO-BREAK SPACE}", " "))
+    rows = "\n".join(names).splitlines()
+    columns = 1 + len(rows) // 18
     legend = figure.legend(
         [lines[key] for key in keys],
         [" "] * len(names),
@@ -129,5 +145,5 @@ def _with_legend(figure: Figure, lines: dict[Any, Any]) -> Figure:
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, **font(name))
-    figure.set_figwidth(figure.get_figwidth() - 2 + columns * (0.7 + 0.08 * max(map(len, names), default=0)))
+    figure.set_figwidth(figure.get_figwidth() - 2 + columns * (0.7 + 0.08 * max(map(len, rows), default=0)))
     return figure

@@ -1,92 +1,27 @@
-"""An experiment's folder: what was asked for, and the runs finished so far."""
+"""An experiment's folder: what was asked for, the runs finished so far, and at last the results."""
 
 import contextlib
 import hashlib
 import json
+import os
 import platform
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
+import pandas as pd
 
+from rl_agents.experiments.fingerprints import UNKNOWN
+from rl_agents.experiments.frames import Fields
 from rl_agents.experiments.scoring import Columns
-from rl_agents.learning.learner import Env, Learner
-from rl_envs import MDP
+from rl_agents.experiments.variants import Variants, from_text
 from rl_envs.files import archive
 from rl_envs.files.atomic import replacing
-from rl_envs.wrappers import time_limit, wrappers
 
-FORMAT = 1
-RECORD = "experiment.json"
-OUTPUTS = RECORD, "runs", "results.csv", "summary.csv", "differences.csv", "curves.png", "study.png"
-
-
-def described(value: Any) -> Any:
-    """A value as JSON that differs whenever the value does, and is the same in every process."""
-    if value is None or isinstance(value, (bool, int, str)):
-        return value
-    if isinstance(value, (float, np.generic)):
-        return np.asarray(value).item() if np.isfinite(value) else str(value)
-    if isinstance(value, np.ndarray):
-        return f"array {value.shape} {_digest(value.tobytes())}"
-    if isinstance(value, MDP):
-        arrays = *value.outcomes, value.start, value.mask
-        return f"{value!r} {_digest(*(array.tobytes() for array in arrays))}"
-    if hasattr(type(value), "_asdict"):
-        return {"class": described(type(value))} | described(value._asdict())
-    if isinstance(value, dict):
-        return {str(key): described(part) for key, part in value.items()}
-    if isinstance(value, (list, tuple, range)):
-        return [described(part) for part in value]
-    if isinstance(value, Learner):
-        return {"class": described(type(value)), "rule": described(type(value.rule))} | described(
-            {name: given for name, given in value.parameters.items() if name != "seed"}
-        )
-    if isinstance(value, gym.Env):
-        return _environment(value)
-    return _code(value if isinstance(value, type) or hasattr(value, "__code__") else type(value))
-
-
-def guest(agent: Any) -> dict[str, Any]:
-    """A new agent from elsewhere, by the plain settings among its attributes."""
-    plain = bool, int, float, str, dict, tuple
-    found = {
-        name: value
-        for name, value in getattr(agent, "__dict__", {}).items()
-        if isinstance(value, plain) or hasattr(value, "__code__")
-    }
-    return {"class": described(type(agent))} | described(found)
-
-
-def _environment(env: Env) -> dict[str, Any]:
-    spec = env.unwrapped.spec
-    return {
-        "id": spec.id if spec else described(type(env.unwrapped)),
-        "arguments": described(spec.kwargs if spec else {}),
-        "time_limit": time_limit(env),
-        "wrappers": [
-            [described(type(w)), described(getattr(w, "_saved_kwargs", None))] for w in wrappers(env)
-        ],
-    }
-
-
-def _code(thing: Any) -> str:
-    """A class or function by name. A user's own may be edited under that name, so its code counts too."""
-    if thing.__module__.partition(".")[0] in ("rl_agents", "gymnasium", "builtins"):
-        return thing.__qualname__
-    members = vars(thing).values() if isinstance(thing, type) else [thing]
-    parts = []
-    for function in (member for member in members if hasattr(member, "__code__")):
-        code, cells = function.__code__, [cell.cell_contents for cell in function.__closure__ or ()]
-        numbers = [c for c in (*code.co_consts, *cells) if isinstance(c, (int, float, str))]
-        parts += [code.co_code, repr((numbers, code.co_names)).encode()]
-    return f"{thing.__qualname__} {_digest(*parts)}"
-
-
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+FORMAT = 2
+RECORD, RESULTS = "experiment.json", "results.npz"
+OUTPUTS = RESULTS, "runs", "results.csv", "summary.csv", "differences.csv", "curves.png", "study.png"
 
 
 def versions() -> dict[str, str]:
@@ -97,46 +32,153 @@ def versions() -> dict[str, str]:
     return found
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    """The folder's `format`, `settings`, `versions` and `command`."""
+    try:
+        record = json.loads((path / RECORD).read_text(encoding="utf-8"))
+        newer = record["format"] > FORMAT
+        if not (newer or ({"agents", "seeds", "checkpoints", "unit"} <= record["settings"].keys())):
+            raise ValueError
+        record["versions"] = dict(record["versions"])
+    except (FileNotFoundError, NotADirectoryError):
+        raise FileNotFoundError(f"{path} is not an experiment's folder: it has no {RECORD}") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ValueError(f"{path / RECORD} is damaged or not ours") from None
+    if newer:
+        raise ValueError(
+            f"{path} is in format {record['format']}, newer than the {FORMAT} that this release reads: "
+            "upgrade watermelon-rl"
+        )
+    return record
+
+
+def batch_file(path: Path, key: tuple[int, int]) -> Path:
+    return path / "runs" / "agent{}-batch{}.npz".format(*key)
+
+
 class Folder:
     """Claims `path` for one experiment, and refuses a folder that holds another."""
 
     def __init__(self, path: Any, settings: dict[str, Any], command: str | None = None) -> None:
-        self.path = Path(path)
-        self.record = {"format": FORMAT, "settings": settings, "versions": versions(), "command": command}
-        if (self.path / RECORD).exists():
-            self._check_same()
-        elif taken := [name for name in OUTPUTS if (self.path / name).exists()]:
-            raise FileExistsError(
-                f"{self.path} already holds {taken[0]}, but no {RECORD}: choose another folder"
-            )
-        else:
-            self.path.mkdir(parents=True, exist_ok=True)
-            with replacing(self.path / RECORD) as temporary:
-                temporary.write_text(json.dumps(self.record, indent=2, ensure_ascii=False), encoding="utf-8")
+        self.path, self.settings = Path(path).expanduser(), settings
+        self.owner = hashlib.sha256(json.dumps(settings).encode()).hexdigest()
+        taken = [name for name in OUTPUTS if os.path.lexists(self.path / name)]
+        if not (self.path / RECORD).exists():
+            if taken:
+                raise FileExistsError(
+                    f"{self.path} already holds {taken[0]}, but no {RECORD}: choose another folder"
+                )
+            self._claim({"format": FORMAT, "settings": settings, "versions": versions(), "command": command})
+        self._check_same()
+
+    def _claim(self, record: dict[str, Any]) -> None:
+        """Write the record whole, unless another process has just written its own."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        draft = self.path / f".{os.urandom(8).hex()}.json"
+        try:
+            with replacing(draft) as temporary:
+                temporary.write_text(json.dumps(record, indent=2, ensure_ascii=False), encoding="utf-8")
+            with contextlib.suppress(FileExistsError):
+                try:
+                    os.link(draft, self.path / RECORD)
+                except OSError:  # not every file system has links
+                    with (self.path / RECORD).open("xb") as file:
+                        file.write(draft.read_bytes())
+        finally:
+            draft.unlink(missing_ok=True)
 
     def _check_same(self) -> None:
-        try:
-            old = json.loads((self.path / RECORD).read_text(encoding="utf-8"))
-            before = old["settings"] | {
-                "format": old["format"],
-                "release": old["versions"].get("watermelon-rl"),
-            }
-        except (ValueError, LookupError, TypeError) as error:
-            raise ValueError(f"{self.path / RECORD} is damaged or not ours: choose another folder") from error
-        new: Any = self.record
-        now = new["settings"] | {"format": FORMAT, "release": new["versions"].get("watermelon-rl")}
-        if changed := [name for name in now if json.dumps(before.get(name)) != json.dumps(now[name])]:
+        old = read_record(self.path)
+        if old["format"] < FORMAT:
             raise FileExistsError(
-                f"{self.path} holds a different experiment (other {', '.join(changed)}): choose a new folder"
+                f"{self.path} is from an earlier release, which scored tied actions differently, so nothing "
+                "can be added to it. Open it with Results.load, and choose a new folder for new runs"
+            )
+        before = old["settings"] | {"release": old["versions"].get("watermelon-rl")}
+        now = self.settings | {"release": versions().get("watermelon-rl")}
+        changed = [name for name in now | before if json.dumps(before.get(name)) != json.dumps(now.get(name))]
+        if changed:
+            named = ", ".join(name for name in changed if name != "fingerprints")
+            cause = (
+                f"other {named}" if named else _change(before.get("fingerprints"), now.get("fingerprints"))
+            )
+            raise FileExistsError(
+                f"{self.path} holds a different experiment ({cause}): choose a new folder, "
+                "or open this one with Results.load"
             )
 
     def load(self, key: tuple[int, int]) -> Columns | None:
-        path = self._file(key)
-        return archive.read(path, "runs", FORMAT)[1] if path.exists() else None
+        """A finished batch. One that is damaged, or comes from another folder, counts as not yet run."""
+        try:
+            header, columns = archive.read(batch_file(self.path, key), "runs", FORMAT)
+        except (FileNotFoundError, ValueError):
+            return None
+        return columns if header == self._batch_header(key, columns) else None
 
     def store(self, key: tuple[int, int], columns: Columns) -> None:
-        self._file(key).parent.mkdir(exist_ok=True)
-        archive.write(self._file(key), "runs", FORMAT, {}, columns)
+        (file := batch_file(self.path, key)).parent.mkdir(exist_ok=True)
+        archive.write(file, "runs", FORMAT, self._batch_header(key, columns), columns)
 
-    def _file(self, key: tuple[int, int]) -> Path:
-        return self.path / "runs" / "agent{}-batch{}.npz".format(*key)
+    def _batch_header(self, key: tuple[int, int], columns: Columns) -> dict[str, Any]:
+        return {"experiment": self.owner, "batch": list(key), "columns": sorted(columns)}
+
+    def store_results(
+        self, frame: pd.DataFrame, optimum: float | None, bias_variance: pd.DataFrame, variants: Variants
+    ) -> None:
+        arrays: Columns = {}
+        header = {
+            "frame": _encoded(frame, arrays),
+            "optimum": optimum,
+            "bias_variance": _encoded(bias_variance, arrays),
+            "variants": {
+                name: [family, {key: [str(value), isinstance(value, str)] for key, value in varied.items()}]
+                for name, (family, varied) in variants.items()
+            },
+        }
+        archive.write(self.path / RESULTS, "results", FORMAT, header, arrays)
+
+
+def read_results(path: Path, settings: dict[str, Any]) -> Fields:
+    header, arrays = archive.read(path / RESULTS, "results", FORMAT)
+    variants = {
+        name: (family, {key: text if is_text else from_text(text) for key, (text, is_text) in varied.items()})
+        for name, (family, varied) in header["variants"].items()
+    }
+    frame, bias_variance = (_decoded(header[name], arrays) for name in ("frame", "bias_variance"))
+    return frame, settings, header["optimum"], bias_variance, variants
+
+
+def _change(before: Any, now: Any) -> str:
+    """Which fingerprint differs, where the settings read the same."""
+    if not (before and now):
+        return "other code or data"
+    pairs = {f"the agent {name!r}": (before["agents"][name], mark) for name, mark in now["agents"].items()}
+    pairs["the environment"] = before["env"], now["env"]
+    what, marks = next((what, marks) for what, marks in pairs.items() if marks[0] != marks[1])
+    for mark in marks:
+        if mark.startswith(UNKNOWN):
+            return f"or may do: there is no telling whether {what} is the same, as {mark.split(' ', 2)[2]}"
+    return f"{what} has other settings or code, or reads other data"
+
+
+def _encoded(table: pd.DataFrame, arrays: Columns) -> list[dict[str, Any]]:
+    """The table's columns as JSON. Their numbers, or the codes of their texts, are added to `arrays`."""
+    columns = []
+    for name, values in table.items():
+        column = {"name": name, "array": f"column{len(arrays)}", "type": str(values.dtype)}
+        if values.dtype.kind not in "biuf":
+            values, labels = pd.factorize(values)
+            column["labels"] = labels.tolist()
+        arrays[column["array"]] = np.asarray(values)
+        columns.append(column)
+    return columns
+
+
+def _decoded(columns: list[dict[str, Any]], arrays: Columns) -> pd.DataFrame:
+    table = {}
+    for column in columns:
+        values = arrays[column["array"]]
+        if "labels" in column:
+            values = np.array([*column["labels"], np.nan], object)[values]  # the code -1 is a missing value
+        table[column["name"]] = pd.Series(values, dtype=object if column["type"] == "object" else None)
+    return pd.DataFrame(table) if table else pd.DataFrame()

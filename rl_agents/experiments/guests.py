@@ -1,33 +1,49 @@
 """Let agents from elsewhere take part: Stable-Baselines3 models, and anything with `act` and `observe`."""
 
+import contextlib
+import sys
+import threading
+from collections.abc import Iterator
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from rl_agents import policies
 from rl_agents.experiments.setting import Maker
-from rl_agents.learning.checkpoints import Checkpoints
+from rl_agents.learning.checkpoints import Checkpoints, packed
 from rl_agents.learning.learner import Env
 from rl_agents.learning.randomness import seeded
 from rl_agents.learning.training import ENDLESS_EPISODE
 from rl_agents.spaces import Numbering
+from rl_envs.wrappers import Transparent, layers
+
+# SB3 seeds and draws from the global generators of Python, NumPy and PyTorch, so guests take turns.
+TURN = threading.RLock()
+OWN_ENV = "must train on the environment that it is given, and on no other or copy, to be scored on it"
 
 
-def check(name: str, agent: Any, by_episode: bool) -> None:
-    steps_itself = hasattr(agent, "num_timesteps") and hasattr(agent, "learn")
-    if not (
-        hasattr(agent, "predict") and (steps_itself or (hasattr(agent, "act") and hasattr(agent, "observe")))
-    ):
+def trains_itself(agent: Any) -> bool:
+    """Whether it has Stable-Baselines3's `learn`, which steps the environment."""
+    return hasattr(agent, "num_timesteps") and hasattr(agent, "learn")
+
+
+def check(name: str, agent: Any, env: Env, by_episode: bool) -> None:
+    """Refuse what cannot be scored, as far as that shows before training. `env` is what the maker got."""
+    acts = hasattr(agent, "act") and hasattr(agent, "observe")
+    if not (hasattr(agent, "predict") and (trains_itself(agent) or acts)):
         raise TypeError(
             f"{name!r} made {agent!r}. An agent is one of ours, a Stable-Baselines3 model, or has "
             "`act`, `observe` and `predict`"
         )
-    if steps_itself and by_episode:
+    if trains_itself(agent) and by_episode:
         raise ValueError(f"{name!r} sets its schedules by the number of steps: give a budget of steps")
+    if trains_itself(agent) and hasattr(agent, "get_env"):
+        members = getattr(getattr(agent.get_env(), "unwrapped", None), "envs", [])
+        if len(members) != 1 or env not in layers(members[0]):
+            raise ValueError(f"{name!r} {OWN_ENV}")
 
 
-class Tally(gym.Wrapper[Any, Any, Any, Any]):
+class Tally(Transparent):
     """Counts what happens, and fills each checkpoint just before the next step, after any learning."""
 
     def __init__(self, env: Env, rows: Checkpoints, marks: list[int]) -> None:
@@ -35,22 +51,36 @@ class Tally(gym.Wrapper[Any, Any, Any, Any]):
         self.rows, self.marks = rows, marks[::-1]
         self.numberings = Numbering(env.observation_space), Numbering(env.action_space, "action")
         self.agent: Any = None
+        self.observation: Any = None
+        self.last: tuple[Any, Any] = None, None  # the observation and action that the latest step began with
         self.steps = self.episodes = self.length = 0
         self.reward = self.finished_reward = 0.0
         self.pulls = np.zeros(self.numberings[1].size, np.int64)
 
+    def reset(self, **options: Any) -> Any:
+        if self.length:  # cut short from outside, as by the maker's own time limit
+            self._end_episode()
+        self.observation, info = self.env.reset(**options)
+        return self.observation, info
+
     def step(self, action: Any) -> Any:
+        if self.agent is None:
+            raise ValueError("a maker must return a new agent without training it: `compare` does that")
         self.take_if_due()
-        result = _, reward, terminated, truncated, _ = self.env.step(action)
+        self.last = self.observation, action
+        result = self.observation, reward, terminated, truncated, _ = self.env.step(action)
         self.steps, self.length, self.reward = self.steps + 1, self.length + 1, self.reward + float(reward)
         self.pulls[self.numberings[1].number(action)] += 1
         if terminated or truncated:
-            self.episodes, self.length, self.finished_reward = self.episodes + 1, 0, self.reward
+            self._end_episode()
         if self.rows.by_episode and self.length > ENDLESS_EPISODE:
             raise RuntimeError(
                 f"an episode has not ended in {ENDLESS_EPISODE:,} steps: set max_episode_steps"
             )
         return result
+
+    def _end_episode(self) -> None:
+        self.episodes, self.length, self.finished_reward = self.episodes + 1, 0, self.reward
 
     def take_if_due(self) -> None:
         rows = self.rows
@@ -58,20 +88,62 @@ class Tally(gym.Wrapper[Any, Any, Any, Any]):
             self.marks.pop()
             row = rows.filled["rows"]
             rows.totals[row] = self.steps, self.episodes, self.reward, self.finished_reward
-            if rows.policies.shape[1]:
-                mask = getattr(getattr(self.unwrapped, "mdp", None), "mask", None)
-                rows.policies[row] = policies.predicted(self.agent, *self.numberings, mask)
-                rows.pulls[row] = self.pulls
             rows.filled["rows"] += 1
+            if rows.greedy.shape[1]:
+                rows.pulls[row] = self.pulls
+            self.note_policy()
+
+    def note_policy(self) -> None:
+        """Write what `predict` does now to the latest row."""
+        rows = self.rows
+        if rows.greedy.shape[1]:
+            chosen = policies.predicted(self.agent, *self.numberings, rows.masks if len(rows.masks) else None)
+            rows.greedy[rows.filled["rows"] - 1] = packed(chosen[:, None] == np.arange(len(self.pulls)))
+
+    def verify(self, step: dict[str, Any], _: Any) -> bool:
+        """SB3's callback, with its local variables. The model must see each step just as we saw it."""
+        if self.agent.num_timesteps != self.steps:
+            raise ValueError(f"{type(self.agent).__name__} {OWN_ENV}, one step for each of its actions")
+        if self.rows.greedy.shape[1]:
+            state, action = self.last
+            ours = {"new_obs": self.observation, "actions": action}
+            if step.get("action_masks") is not None:
+                masks = self.rows.masks
+                ours["action_masks"] = masks[state] if len(masks) else np.ones(len(self.pulls))
+            for key, value in ours.items():
+                if key in step and np.ravel(step[key]).tolist() != np.ravel(value).tolist():
+                    raise ValueError(
+                        f"the maker's wrapper changes the {key.replace('new_obs', 'observations')} of "
+                        f"{type(self.agent).__name__}, so its policy cannot be scored on the model. "
+                        "Give `compare` the wrapped environment instead"
+                    )
+        return True
 
 
-def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, marks: list[int]) -> None:
+def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, marks: list[int]) -> int:
+    """Train a new guest, filling a row at each mark. Gives the number of steps that it took."""
     tally = Tally(env, rows, marks)
-    tally.agent = agent = maker(tally, seed=seed)
-    if hasattr(agent, "num_timesteps"):
-        agent.learn(marks[-1], callback=lambda *_: bool(tally.marks))
-        tally.take_if_due()
-        return
+    with TURN, _one_torch_thread():
+        tally.agent = agent = maker(tally, seed=seed)
+        try:
+            if trains_itself(agent):
+                _learn(agent, tally)
+            else:
+                _act_and_observe(agent, tally, seed)
+        finally:
+            tally.agent = None  # the agent holds the tally, so this would be a reference cycle
+    return tally.steps
+
+
+def _learn(agent: Any, tally: Tally) -> None:
+    agent.learn(tally.marks[0], callback=tally.verify)
+    tally.take_if_due()
+    if tally.marks:
+        raise ValueError(f"{type(agent).__name__} stopped after {tally.steps:,} steps. It {OWN_ENV}")
+    tally.note_policy()  # `learn` finishes its rollout, past the budget if need be, and then updates
+
+
+def _act_and_observe(agent: Any, tally: Tally, seed: int) -> None:
     observation, info = tally.reset(seed=seeded(seed)[1])
     while tally.marks:
         action = agent.act(observation, info)
@@ -79,3 +151,17 @@ def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, marks: list[int
         agent.observe(observation, action, reward, after, terminated, truncated, info)
         tally.take_if_due()
         observation, info = tally.reset() if terminated or truncated else (after, info)
+
+
+@contextlib.contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """PyTorch's rounding depends on its number of threads, which each back end sets in its own way."""
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,6 +1,5 @@
 """The results of an experiment, and their statistics."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -9,35 +8,39 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from rl_agents.experiments import captions, loading
 from rl_agents.experiments.folder import Folder
-from rl_agents.experiments.scoring import Columns
-from rl_agents.experiments.setting import Maker
-from rl_agents.experiments.variants import Variant
+from rl_agents.experiments.frames import MEASURES
+from rl_agents.experiments.variants import Variants
 from rl_envs import checks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MEASURES = {
-    "gap": "gap to the optimal value",
-    "rms_error": "RMS error of V",
-    "mean_reward": "mean reward per step",
-    "regret": "regret",
-    "optimal_share": "share of optimal pulls",
-    "return": "return per episode",
-}
 RANGES = {"gap": (0, None), "rms_error": (0, None), "regret": (0, None), "optimal_share": (0, 1)}
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """`frame` has a row for each agent, seed and checkpoint. docs/experiments.md defines the measures."""
+    """What `compare` measured. docs/experiments.md defines the measures.
+
+    - `frame`: a row for each agent, seed and checkpoint.
+    - `settings`: what was asked for, with every default resolved.
+    - `optimum`: the optimal value, averaged over the runs, if it is known.
+    - `bias_variance`: of predictors, for each agent and checkpoint.
+    - `variants`: for each agent from a `grid`, the grid's name and the agent's own values.
+    """
 
     frame: pd.DataFrame
     settings: dict[str, Any]
-    optimum: float | None  # the optimal value, averaged over the runs
-    bias_variance: pd.DataFrame  # of predictors, for each agent and checkpoint
-    variants: dict[str, tuple[str, dict[str, Any]]] = field(default_factory=dict)  # grid name and values
+    optimum: float | None
+    bias_variance: pd.DataFrame
+    variants: Variants = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Results":
+        """The results in `folder`, which `compare(out=)` or `save` wrote, in this release or an earlier one."""
+        return cls(*loading.load(folder))
 
     @property
     def unit(self) -> str:
@@ -89,7 +92,9 @@ class Results:
         ]
         if len(self.bias_variance):
             by_agent = self.bias_variance.groupby("agent", sort=False)[["bias", "variance"]]
-            parts.append(by_agent.mean() if average else by_agent.last())
+            parts.append(
+                by_agent.agg(lambda values: values.mean(skipna=False)) if average else by_agent.last()
+            )
         return pd.concat(parts, axis=1)
 
     def differences(
@@ -116,14 +121,20 @@ class Results:
         return parameter_study(self, self._measure(measure), average)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write `frame` to a .csv file or, to any other path, a folder of tables, plots and settings."""
-        from rl_envs.files.atomic import replacing
+        """Write `frame` if `path` is a .csv file. Any other path becomes a folder that `load` opens."""
         from rl_envs.files.tables import write_table
 
         if Path(path).suffix.lower() == ".csv":
             write_table(self.frame, path)
-            return
-        where = Folder(path, self.settings).path
+        else:
+            self._fill(Folder(path, self.settings))
+
+    def _fill(self, folder: Folder) -> None:
+        from rl_envs.files.atomic import replacing
+        from rl_envs.files.tables import write_table
+
+        where = folder.path
+        folder.store_results(self.frame, self.optimum, self.bias_variance, self.variants)
         write_table(self.frame, where / "results.csv")
         write_table(self.summary().reset_index(), where / "summary.csv")
         write_table(pd.concat(map(self.differences, self.measures)).reset_index(), where / "differences.csv")
@@ -135,7 +146,8 @@ class Results:
     def __repr__(self) -> str:
         means = self.summary()[self.measures]
         budget = f"{self.settings['checkpoints'][-1]:,} {self.unit}s"
-        return f"<Results of {len(self.settings['seeds'])} seeds after {budget}>\n{means}"
+        heading = f"<Results of {len(self.settings['seeds'])} seeds after {budget}>"
+        return "\n".join([heading, str(means), *captions.overruns(self.frame)])
 
     def _measure(self, name: str | None) -> str:
         if name is None:
@@ -153,40 +165,3 @@ def _interval(samples: Any, measure: str | None) -> pd.DataFrame:
     return pd.DataFrame({"mean": mean, "low": mean - half, "high": mean + half}).clip(
         *RANGES.get(measure or "", ())
     )
-
-
-def gathered(makers: Mapping[str, Maker], by_agent: list[list[Columns]], settings: dict[str, Any]) -> Results:
-    """Join each agent's batches, in order."""
-    seeds, marks = settings["seeds"], settings["checkpoints"]
-    variants = {
-        name: (m.family, m.varied) for name, m in makers.items() if isinstance(m, Variant) and m.varied
-    }
-    frames, spreads, optimum = [], [], None
-    for name, parts in zip(makers, by_agent, strict=True):
-        names = [column for column in ("step", "episode", *MEASURES) if column in parts[0]]
-        columns = {column: np.concatenate([part[column] for part in parts]) for column in names}
-        labels = {"agent": name, "seed": np.repeat(seeds, len(marks))}
-        varied = {
-            k: v if isinstance(v, (int, float)) else str(v)
-            for k, v in variants.get(name, ("", {}))[1].items()
-        }
-        frames.append(
-            pd.DataFrame(varied | labels | {k: v.ravel() for k, v in columns.items()})[
-                list(labels | varied | columns)
-            ]
-        )
-        if "optimum" in parts[0]:
-            optimum = float(np.concatenate([part["optimum"] for part in parts]).mean())
-        if len(seeds) > 1 and all(np.isfinite(part.get("error_sum", np.nan)).all() for part in parts):
-            # The mean square error is bias squared plus variance, each averaged over the states.
-            bias_squared = np.mean((sum(part["error_sum"] for part in parts) / len(seeds)) ** 2, axis=1)
-            variance = np.maximum(0, np.mean(columns["rms_error"] ** 2, axis=0) - bias_squared)
-            spread = {
-                "agent": name,
-                settings["unit"]: marks,
-                "bias": np.sqrt(bias_squared),
-                "variance": variance,
-            }
-            spreads.append(pd.DataFrame(spread))
-    bias_variance = pd.concat(spreads, ignore_index=True) if spreads else pd.DataFrame()
-    return Results(pd.concat(frames, ignore_index=True), settings, optimum, bias_variance, variants)

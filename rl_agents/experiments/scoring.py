@@ -1,14 +1,18 @@
 """Turn checkpoints into measures, exactly where the environment has a model."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.learner import Env
+from rl_agents.learning.checkpoints import NO_MASKS, Checkpoints, packed, unpacked
+from rl_agents.learning.learner import Env, Learner
+from rl_agents.learning.predictor import Predictor
+from rl_agents.learning.training import take_checkpoint
 from rl_agents.planning import evaluate, solve
 from rl_agents.problems import find_model
-from rl_envs import MDP
+from rl_envs import MDP, toy_text
+from rl_envs.lookup import describe
 from rl_envs.reach import distances
 from rl_envs.wrappers import time_limit
 
@@ -28,6 +32,15 @@ def counted(totals: np.ndarray) -> Columns:
     }
 
 
+def known_masks(env: Env) -> np.ndarray:
+    """(S, A): the masks that the environment would show in each state. Empty if it has none."""
+    found = describe(env)
+    if (mdp := found.labelled) is not None:
+        return mdp.mask.copy() if mdp.masked else NO_MASKS
+    advised = toy_text.advised_masks(found)
+    return NO_MASKS if advised is None else advised
+
+
 class Scorer:
     """Scores policies and estimates on one model. Threads may share one."""
 
@@ -36,8 +49,10 @@ class Scorer:
         # Undiscounted, a policy that never ends is worth -inf. The time limit keeps its gap finite.
         horizon, scale = limit if gamma == 1 else None, float(np.abs(mdp.outcomes.reward).max()) or 1.0
         self.criterion: dict[str, Any] = {"gamma": gamma, "horizon": horizon, "tol": 1e-7 * scale}
-        self._value = lru_cache(max(16, 2**22 // mdp.n_states))(self._evaluate)
-        self._truth = lru_cache(8)(self._true_values)
+        # A cached method would hold the scorer, and so its model, in a reference cycle.
+        policy_bytes = mdp.n_states * -(-mdp.n_actions // 8)
+        self._value = lru_cache(max(16, 2**22 // policy_bytes))(partial(_value, mdp, self.criterion))
+        self._truth = lru_cache(8)(partial(_true_values, mdp, gamma, self.criterion["tol"]))
 
     @classmethod
     def of(cls, env: Env, gamma: float) -> "Scorer | None":
@@ -65,21 +80,30 @@ class Scorer:
             else evaluate(self.mdp, best.policy, **self.criterion).value
         )
 
-    def gaps(self, policies: np.ndarray) -> np.ndarray:
-        """The optimal value less that of each (..., S) policy."""
-        mdp, states = self.mdp, np.arange(self.mdp.n_states)
-        if self.gamma == 0:
-            values = (self.mdp.mean_rewards[states, policies] * mdp.start).sum(axis=-1)
+    def score(self, learner: Learner) -> float:
+        """The `rms_error` of a predictor, or the `gap` of another learner, as it stands."""
+        if isinstance(learner, Predictor):
+            return float(rms(self.errors(learner.policy, learner.V[None]))[0])
+        rows = Checkpoints.blank(np.zeros(1, np.int64), False, learner.shape, predicts=False)
+        take_checkpoint(rows._replace(masks=known_masks(learner.env)), learner)
+        return float(self.gaps(rows.greedy)[0])
+
+    def gaps(self, greedy: np.ndarray) -> np.ndarray:
+        """The optimal value less that of each policy in `Checkpoints.greedy`, with any axes in front."""
+        mdp = self.mdp
+        if self.gamma == 0 and mdp.n_states == 1:  # a bandit has thousands of runs, so do all at once
+            values = (_shares(mdp, greedy) * mdp.mean_rewards).sum(axis=(-2, -1))
         else:
-            acting = mdp.acting_pairs()[states, policies] % mdp.n_actions if mdp.masked else policies
-            rows = np.where(mdp.terminal, mdp.mask.argmax(axis=1), acting).reshape(-1, mdp.n_states)
-            values = np.reshape([self._value(row.tobytes()) for row in rows], policies.shape[:-1])
+            rows = greedy.reshape(-1, *greedy.shape[-2:])
+            if self.criterion["horizon"]:  # each value takes a sweep for every step, so the cache must hit
+                rows = np.array([_where_reached(mdp, row) for row in rows])
+            values = np.reshape([self._value(row.tobytes()) for row in rows], greedy.shape[:-2])
         gaps = self.optimum - values
         return np.where(gaps <= ROUNDING * abs(self.optimum), 0.0, gaps)
 
-    def control(self, policies: np.ndarray, pulls: np.ndarray) -> Columns:
-        """The measures of (runs, checkpoints, S) greedy policies and, on a bandit, (..., A) pulls."""
-        columns = {"gap": self.gaps(policies), "optimum": np.full(len(policies), self.optimum)}
+    def control(self, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
+        """The measures of (runs, checkpoints, ...) greedy actions and, on a bandit, (..., A) pulls."""
+        columns = {"gap": self.gaps(greedy), "optimum": np.full(len(greedy), self.optimum)}
         if self.mdp.n_states == 1 and (self.gamma == 0 or not self.mdp.outcomes.terminated.any()):
             loss = self.mdp.mean_rewards[0].max() - self.mdp.mean_rewards[0]
             columns["regret"] = (pulls * loss).sum(axis=-1)
@@ -91,12 +115,40 @@ class Scorer:
         states, values = self._truth(policy.tobytes())
         return estimates[:, states] - values
 
-    def _evaluate(self, policy: bytes) -> float:
-        return evaluate(self.mdp, np.frombuffer(policy, np.int64), **self.criterion).value
 
-    def _true_values(self, table: bytes) -> tuple[np.ndarray, np.ndarray]:
-        mdp = self.mdp
-        policy = np.frombuffer(table).reshape(mdp.mask.shape)
-        distance = distances(*mdp.moves(policy), mdp.start > 0)
-        states = np.flatnonzero(np.isfinite(distance) & ~mdp.terminal)
-        return states, evaluate(mdp, policy, gamma=self.gamma, tol=self.criterion["tol"]).V[states]
+def rms(errors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.mean(errors**2, axis=-1))
+
+
+def _shares(mdp: MDP, greedy: np.ndarray) -> np.ndarray:
+    """(..., S, A) probabilities, shared equally among the greedy actions."""
+    tied = unpacked(greedy, mdp.n_actions)
+    shares = tied / tied.sum(axis=-1, keepdims=True)
+    if mdp.masked and shares.ndim == 2:  # a guest may take a masked action, which acts as a legal one
+        return np.bincount(mdp.acting_pairs().ravel(), shares.ravel(), shares.size).reshape(shares.shape)
+    return shares
+
+
+def _where_reached(mdp: MDP, greedy: np.ndarray) -> np.ndarray:
+    """The same policy, with the first action in each state that it never reaches."""
+    return np.where(
+        _reached(mdp, _shares(mdp, greedy))[:, None], greedy, packed(np.arange(mdp.n_actions) == 0)
+    )
+
+
+def _reached(mdp: MDP, policy: np.ndarray) -> np.ndarray:
+    """(S,): whether the (S, A) policy ever acts in each state."""
+    return np.isfinite(distances(*mdp.moves(policy), mdp.start > 0)) & ~mdp.terminal
+
+
+def _value(mdp: MDP, criterion: dict[str, Any], greedy: bytes) -> float:
+    policy = _shares(mdp, np.frombuffer(greedy, np.uint8).reshape(mdp.n_states, -1))
+    if criterion["gamma"] == 0:
+        return float(mdp.start @ (policy * mdp.mean_rewards).sum(axis=1))
+    return evaluate(mdp, policy, **criterion).value
+
+
+def _true_values(mdp: MDP, gamma: float, tol: float, table: bytes) -> tuple[np.ndarray, np.ndarray]:
+    policy = np.frombuffer(table).reshape(mdp.mask.shape)
+    states = np.flatnonzero(_reached(mdp, policy))
+    return states, evaluate(mdp, policy, gamma=gamma, tol=tol).V[states]

@@ -117,8 +117,9 @@ def with_gamma(maker: Maker, gamma: float | None) -> Maker:
     return partial(maker, gamma=gamma) if "gamma" in inspect.signature(maker).parameters else maker
 
 
-def batches(seeds: list[int], budget: Budget, table_size: int) -> list[list[int]]:
+def batches(seeds: list[int], budget: Budget, shape: tuple[int, int]) -> list[list[int]]:
     """Short runs go together, to spread the cost of a task. The split never depends on the workers."""
+    table_size = shape[0] * -(-shape[1] // 32) + shape[1]  # of one checkpoint, in numbers
     size = int(
         np.clip(min(10**6 // budget.steps, 2**22 // (table_size * len(budget.marks))), 1, -(-len(seeds) // 8))
     )

@@ -1,5 +1,6 @@
 """One agent under several settings, for a parameter study."""
 
+import ast
 import inspect
 import itertools
 from functools import partial
@@ -8,10 +9,15 @@ from typing import Any
 import numpy as np
 
 from rl_agents.experiments.setting import Maker
-from rl_agents.learning.exploration import UCB, EpsilonGreedy, Softmax
-from rl_agents.learning.schedules import Constant
+from rl_agents.learning.exploration import UCB, EpsilonGreedy, Greedy, RoundRobin, Softmax
+from rl_agents.learning.schedules import Constant, Exponential, Harmonic, Linear, Polynomial, SampleAverage
+from rl_envs import checks
 
 SHORTHAND = {"epsilon": EpsilonGreedy, "tau": Softmax, "c": UCB}
+EXPLORERS = EpsilonGreedy, Softmax, Greedy, RoundRobin, UCB
+SCHEDULES = SampleAverage, Harmonic, Polynomial, Linear, Exponential
+PARTS: dict[str, Any] = {kind.__name__: kind for kind in (*EXPLORERS, *SCHEDULES)}
+Variants = dict[str, tuple[str, dict[str, Any]]]  # for each agent of a grid, the grid's name and its values
 
 
 class Variant(partial[Any]):
@@ -52,6 +58,33 @@ def setting(key: str, value: Any) -> str:
         ]
         return f"{key}={type(value).__name__}({', '.join(given)})"
     return f"{key}={value:.8g}" if isinstance(value, float) else f"{key}={value}"
+
+
+def value_of(node: ast.expr) -> Any:
+    """A literal, a bare word, a list, or an explorer or schedule. Nothing else is ever called."""
+    if isinstance(node, ast.List):
+        return [value_of(item) for item in node.elts]
+    if isinstance(node, ast.Name):
+        words = {"true": True, "false": False, "none": None}
+        return PARTS[node.id]() if node.id in PARTS else words.get(node.id, node.id)
+    if isinstance(node, ast.Call):
+        name = checks.choice("an explorer or schedule", ast.unparse(node.func), PARTS)
+        return PARTS[name](
+            *map(value_of, node.args), **{str(k.arg): value_of(k.value) for k in node.keywords}
+        )
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise ValueError(f"{ast.unparse(node)} is no number, word, list, explorer or schedule") from None
+
+
+def from_text(text: str) -> Any:
+    """The value that prints as `text`, or else the text itself."""
+    try:
+        value = float(text) if text in ("inf", "-inf") else value_of(ast.parse(text, mode="eval").body)
+    except (SyntaxError, ValueError, TypeError):
+        return text
+    return value if str(value) == text else text
 
 
 def _expanded(maker: Maker, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
-"""Spread tasks over threads, processes or a Dask cluster, through joblib."""
+"""Spread tasks over threads, processes or a Dask cluster."""
 
-import contextlib
+import itertools
 from collections.abc import Generator, Iterator, Mapping
 from threading import Event
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ from rl_agents.experiments.scoring import Columns
 
 K = TypeVar("K")
 WORTH_A_PROCESS = 500_000  # steps of the plain loop that take as long as starting one
+PATIENCE = 10  # seconds to wait for a scheduler, and then for its first worker
 
 
 def finished(
@@ -19,8 +20,7 @@ def finished(
 ) -> Generator[tuple[K, Columns], None, None]:
     """Each task's result, as soon as it is done."""
     if scheduler is not None:
-        with _cluster(scheduler):
-            yield from _parallel(tasks, workers or -1, None)
+        yield from _on_cluster(tasks, scheduler)
         return
     # Compiled runs release the GIL, so threads serve them at no cost. Others need processes.
     compiled = {key: task for key, task in tasks.items() if task.compiled}
@@ -37,7 +37,7 @@ def finished(
 
 
 def _parallel(
-    tasks: Mapping[K, Task], workers: int, backend: str | None, stop: Event | None = None
+    tasks: Mapping[K, Task], workers: int, backend: str, stop: Event | None = None
 ) -> Iterator[tuple[K, Columns]]:
     if tasks:
         parallel = joblib.Parallel(workers, backend=backend, return_as="generator_unordered", batch_size=1)
@@ -48,11 +48,26 @@ def _run(key: Any, task: Task, stop: Event | None) -> tuple[Any, Columns]:
     return key, task.run(stop)
 
 
-@contextlib.contextmanager
-def _cluster(address: str) -> Iterator[None]:
+def _on_cluster(tasks: Mapping[K, Task], address: str) -> Iterator[tuple[K, Columns]]:
+    # Not through joblib, which runs the tasks here if the cluster has only one thread.
     try:
-        from distributed import Client
+        from distributed import Client, as_completed
     except ImportError:
         raise ImportError('a scheduler needs Dask: install the extra with pip install ".[dask]"') from None
-    with Client(address, timeout=10) as client, joblib.parallel_config(backend="dask", client=client):
-        yield
+    if not tasks:
+        return
+    with Client(address, timeout=PATIENCE, set_as_default=False) as client:
+        waiting, keys, running = iter(tasks.items()), {}, as_completed(loop=client.loop)
+
+        def submit() -> None:
+            """Each task carries the model, so send only enough to keep every thread busy."""
+            room = 2 * max(1, sum(client.nthreads().values())) - len(keys)
+            for key, task in itertools.islice(waiting, max(0, room)):
+                keys[future := client.submit(task.run, pure=False)] = key
+                running.add(future)
+
+        submit()  # first, since an adaptive cluster starts workers only when it has work
+        client.wait_for_workers(1, timeout=PATIENCE)
+        for future in running:
+            yield keys.pop(future), future.result()
+            submit()

@@ -88,13 +88,18 @@ class Run:
             return
         for budget in budgets:
             self.advance(*budget, watch)
-            take(_watching(checkpoints, agent), agent.seen)
+            take_checkpoint(checkpoints, agent)
+
+
+def take_checkpoint(checkpoints: Checkpoints, agent: "Learner") -> None:
+    """Fill the next row from the agent as it stands."""
+    take(_watching(checkpoints, agent), agent.seen)
 
 
 def _watching(checkpoints: Checkpoints, agent: "Learner") -> Checkpoints:
     if checkpoints.estimates.shape[1]:
         return checkpoints._replace(values=agent.V)
-    return checkpoints._replace(scores=agent._scores()) if checkpoints.policies.shape[1] else checkpoints
+    return checkpoints._replace(scores=agent._scores()) if checkpoints.greedy.shape[1] else checkpoints
 
 
 def train(

@@ -31,5 +31,6 @@ class ValueIteration(Learner):
         self.use(PlannedRule(plan.Q.copy(), plan.V.copy(), self.following(plan.policy)))
 
     def _scores(self) -> np.ndarray:
-        # At gamma 1 an action can tie for the best Q and yet never finish. The plan's own does.
-        return self.rule.policy.explorer.table
+        if self.gamma == 1:  # an action can tie for the best Q and yet never finish; the plan's own does
+            return self.rule.policy.explorer.table
+        return self.rule.Q

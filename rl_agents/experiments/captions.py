@@ -1,0 +1,89 @@
+"""The words and numbers that tables and plots put beside the results."""
+
+import math
+import re
+from typing import Any
+
+import pandas as pd
+
+from rl_agents.experiments.variants import PARTS, SHORTHAND, setting
+
+# These always show. Any other setting shows where two agents differ in it.
+TELLING = "explore", "alpha", "lam", "n", "planning_steps", "optimism", "learning_rate"
+
+
+def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[str]]]:
+    """The settings that all learners share, and each agent's others, less those that its name gives."""
+    agents, own = settings["agents"], {}
+    for name, about in agents.items():
+        peers = [
+            p for p in agents.values() if p["class"] == about["class"] or ("rule" in p and "rule" in about)
+        ]
+        own[name] = [
+            _setting(key, value)
+            for key, value in about.items()
+            if (value != settings["gamma"] if key == "gamma" else _tells(key, value, peers))
+        ]
+    planners = [name for name, about in agents.items() if about["class"] == "ValueIteration"]
+    learners = [texts for name, texts in own.items() if name not in planners]
+    shared = [text for text in learners[0] if all(text in texts for texts in learners)] if learners else []
+    for name, texts in own.items():
+        own[name] = ["given the model, never explores"] * (name in planners)
+        own[name] += [text for text in texts if text not in shared and not _gives(name, text)]
+    return shared, own
+
+
+def shared_line(shared: list[str]) -> str:
+    return f"Every learner has {', '.join(shared)}"
+
+
+def _gives(name: str, text: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(text)}(?![\w.])", name))
+
+
+def _tells(key: str, value: Any, peers: list[dict[str, Any]]) -> bool:
+    return key in TELLING or (key not in ("class", "rule") and any(p.get(key, value) != value for p in peers))
+
+
+def _setting(key: str, about: Any) -> str:
+    value = _rebuilt(about)
+    for short, kind in SHORTHAND.items():
+        if key == "explore" and isinstance(value, kind):
+            key, value = short, value[0]
+    return setting(key, value)
+
+
+def _rebuilt(about: Any) -> Any:
+    """One of our explorers or schedules from its description. Other objects go by their class's name."""
+    if not (isinstance(about, dict) and "class" in about):
+        return about
+    kind, fields = about["class"], {key: _rebuilt(part) for key, part in about.items() if key != "class"}
+    if kind == "Constant":
+        return fields.get("value")
+    if kind in PARTS and tuple(fields) == PARTS[kind]._fields:
+        return PARTS[kind]._make(fields.values())
+    return f"{kind.split()[0]}({', '.join(setting(*item) for item in fields.items())})"
+
+
+def overruns(frame: pd.DataFrame) -> list[str]:
+    """A line for each agent that trained past the budget."""
+    if "trained_steps" not in frame or "gap" not in frame:
+        return []
+    most = frame.groupby("agent", sort=False)["trained_steps"].max().dropna()
+    return [
+        f"{name} finished its rollout, so its last gap is after {steps:,.0f} steps."
+        for name, steps in most.items()
+    ]
+
+
+def with_interval(mean: float, low: float, high: float) -> str:
+    """Such as "49.46 [49.21, 49.71]". All three have the decimals that give the margin two digits."""
+    if not math.isfinite(mean):
+        return "" if math.isnan(mean) else str(mean)
+    margin = max(high - mean, mean - low)
+    if margin > 1e-9 * abs(mean):
+        decimals = max(0, 1 - math.floor(math.log10(margin)))
+        form = f"z.{decimals}f"
+    else:  # one seed, or all agree
+        low, high, form = *((mean, mean) if math.isfinite(margin) else (low, high)), "z.4g"
+    return f"{mean:{form}}" + (f" [{low:{form}}, {high:{form}}]" if math.isfinite(margin) else "")

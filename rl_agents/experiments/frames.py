@@ -1,0 +1,56 @@
+"""Join finished runs into the tables that `Results` holds."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rl_agents.experiments.scoring import Columns
+from rl_agents.experiments.variants import Variants
+
+MEASURES = {
+    "gap": "gap to the optimal value",
+    "rms_error": "RMS error of V",
+    "mean_reward": "mean reward per step",
+    "regret": "regret",
+    "optimal_share": "share of optimal pulls",
+    "return": "return per episode",
+}
+COUNTS = "step", "episode"
+Fields = tuple[pd.DataFrame, dict[str, Any], float | None, pd.DataFrame, Variants]  # those of `Results`
+
+
+def gathered(by_agent: list[list[Columns]], settings: dict[str, Any], variants: Variants) -> Fields:
+    """Join each agent's batches, in order."""
+    seeds, marks = settings["seeds"], settings["checkpoints"]
+    frames, spreads, optimum = [], [], None
+    for name, parts in zip(settings["agents"], by_agent, strict=True):
+        names = [column for column in (*COUNTS, *MEASURES, "trained_steps") if column in parts[0]]
+        columns = {column: np.concatenate([part[column] for part in parts]) for column in names}
+        if np.array_equal(columns.get("trained_steps", ()), columns["step"]):
+            del columns["trained_steps"]
+        labels = {"agent": name, "seed": np.repeat(seeds, len(marks))}
+        varied = {
+            k: v if isinstance(v, (int, float)) else str(v)
+            for k, v in variants.get(name, ("", {}))[1].items()
+        }
+        frames.append(
+            pd.DataFrame(varied | labels | {k: v.ravel() for k, v in columns.items()})[
+                list(labels | varied | columns)
+            ]
+        )
+        if "optimum" in parts[0]:
+            optimum = float(np.concatenate([part["optimum"] for part in parts]).mean())
+        if len(seeds) > 1 and all(np.isfinite(part.get("error_sum", np.nan)).all() for part in parts):
+            # The mean square error is bias squared plus variance, each averaged over the states.
+            bias_squared = np.mean((sum(part["error_sum"] for part in parts) / len(seeds)) ** 2, axis=1)
+            variance = np.maximum(0, np.mean(columns["rms_error"] ** 2, axis=0) - bias_squared)
+            spread = {
+                "agent": name,
+                settings["unit"]: marks,
+                "bias": np.sqrt(bias_squared),
+                "variance": variance,
+            }
+            spreads.append(pd.DataFrame(spread))
+    bias_variance = pd.concat(spreads, ignore_index=True) if spreads else pd.DataFrame()
+    return pd.concat(frames, ignore_index=True), settings, optimum, bias_variance, variants
