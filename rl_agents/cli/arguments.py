@@ -1,7 +1,6 @@
 """Arguments that several commands share."""
 
 import ast
-import itertools
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -42,7 +41,16 @@ def make_env(name: str, pairs: list[str] | None = None) -> "gym.Env[Any, Any]":
 
 
 def new_picture(name: str) -> Path:
-    """NAME.png in this folder, or NAME-2.png and so on: an earlier picture is never overwritten."""
+    """NAME.png in this folder, or NAME-2.png and so on: an earlier picture is never overwritten.
+
+    The file is made at once, so that a command running at the same time takes another name.
+    """
     stem = re.sub(r"[^\w.-]+", "-", Path(name).name)
-    paths = (Path(f"{stem}-{n}.png" if n > 1 else f"{stem}.png") for n in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+    number = 1
+    while True:
+        path = Path(f"{stem}-{number}.png" if number > 1 else f"{stem}.png")
+        try:
+            path.touch(exist_ok=False)
+            return path
+        except FileExistsError:
+            number += 1

@@ -1,7 +1,6 @@
 """melon compare"""
 
 import json
-import math
 import shlex
 import sys
 from pathlib import Path
@@ -16,9 +15,13 @@ from rl_agents.cli.output import finite
 if TYPE_CHECKING:
     from rl_agents import Results
 
-CONTROL = ["value-iteration", "monte-carlo", "off-policy-monte-carlo", "sarsa-lambda", "q-learning"]
-PREDICTION = ["monte-carlo-prediction", "td-lambda:lam=[0,0.5,0.9]"]
-BANDITS = ["bandit:epsilon=[0.1,0.01]", "bandit:tau=[0.1,0.01]", "bandit:explore=UCB"]
+# Within a line-up, learners share every setting but the one thing compared: the rule, lambda, or the explorer.
+# Off-policy Monte Carlo is left out, since it learns next to nothing at an epsilon that suits the others.
+ALPHA = "alpha=Harmonic(10)"
+LEARNERS = [f"{rule}:epsilon=0.1,{ALPHA}" for rule in ("monte-carlo", "sarsa", "sarsa-lambda", "q-learning")]
+CONTROL = ["value-iteration", *LEARNERS]
+PREDICTION = [f"monte-carlo-prediction:{ALPHA}", f"td-lambda:lam=[0,0.5,0.9],{ALPHA}"]
+BANDITS = ["bandit:epsilon=[0.1,0.01]", "bandit:tau=[0.1,0.01]", "bandit:explore=UCB(1.4)"]
 
 
 def register(app: typer.Typer) -> None:
@@ -65,12 +68,13 @@ def compare(
     arguments = settings(env_arg)
     sample = make(env, **arguments)
     usual, usual_steps, usual_seeds = defaults(sample)
-    agent, seeds = agent or usual, usual_seeds if seeds is None else seeds
+    texts, seeds = agent or usual, usual_seeds if seeds is None else seeds
     steps = usual_steps if steps is None and episodes is None else steps
     makers: dict[str, Any] = {}
-    for name, maker in (found for text in agent for found in parse(text, discount(sample, gamma)).items()):
-        if makers.setdefault(name, maker) is not maker:
-            raise ValueError(f"the agent {name!r} is listed twice")
+    for text in texts:
+        for name, maker in parse(text, discount(sample, gamma), brief=not agent and usual != BANDITS).items():
+            if makers.setdefault(name, maker) is not maker:
+                raise ValueError(f"the agent {name!r} is listed twice")
     sizes: dict[str, Any] = {
         "steps": steps,
         "episodes": episodes,
@@ -78,14 +82,14 @@ def compare(
         "checkpoints": checkpoints,
         "gamma": gamma,
     }
-    command = ["melon", "compare", env, *(f"--agent={text}" for text in agent)]
+    command = ["melon", "compare", env, *(f"--agent={text}" for text in agent or [])]
     command += [f"--env-arg={pair}" for pair in env_arg or []]
     command += [f"--{name}={value}" for name, value in sizes.items() if value is not None]
     if log is None:
-        log = episodes is None and usual[0] not in BANDITS
+        log = episodes is None and usual != BANDITS
     command.append("--log" if log else "--linear")
 
-    with compile_notice((env, env_arg or [], agent[1:]) if agent[1:] and workers != 1 else None):
+    with compile_notice((env, env_arg or [], texts[1:]) if texts[1:] and workers != 1 else None):
         results = rl.compare(
             env,
             makers,
@@ -100,7 +104,7 @@ def compare(
         )
     if not as_json:
         print_table(env, results)
-    plot = out / "curves.png" if out else new_picture(f"{env}-compare")
+    plot = out.expanduser() / "curves.png" if out else new_picture(f"{env}-compare")
     if not out:
         results.plot().savefig(plot)
     if as_json:
@@ -111,7 +115,7 @@ def compare(
 
 def defaults(env: Any) -> tuple[list[str], int, int]:
     """Agents, steps and seeds that suit an environment and take a few seconds."""
-    from rl_agents.experiments.scoring import Scorer
+    from rl_agents.problems import find_model
     from rl_agents.spaces import Numbering
     from rl_envs import TabularEnv
 
@@ -119,11 +123,12 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     if n_states == 1:
         return BANDITS, 3000, 200
     if not isinstance(env.unwrapped, TabularEnv):  # its own `step` is a hundred times slower
-        return CONTROL[Scorer.of(env, 1) is None :], 30_000, 5
+        return LEARNERS if find_model(env) is None else CONTROL, 30_000, 5
     if n_actions == 1:
         return PREDICTION, min(500 * n_states, 100_000), 100
-    steps = 20_000 if n_states * n_actions <= 10 else min(5000 * n_states * n_actions, 1_000_000)
-    return CONTROL, steps, 100 if steps <= 20_000 else 20
+    if n_states * n_actions <= 10:  # one seed's wrong action is a large gap, so a smooth mean takes many
+        return CONTROL, 50_000, 400
+    return CONTROL, min(5000 * n_states * n_actions, 1_000_000), 20
 
 
 def print_table(env: str, results: "Results") -> None:
@@ -131,30 +136,31 @@ def print_table(env: str, results: "Results") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from rl_agents.experiments.results import MEASURES
-
-    def cell(row: Any, name: str) -> str:
-        mean, low, high = (row[name + end] for end in ("", "_low", "_high"))
-        return (
-            ""
-            if math.isnan(mean)
-            else f"{mean:.4g}" + ("" if math.isnan(low) else f" [{low:.3g}, {high:.3g}]")
-        )
+    from rl_agents.experiments import captions
+    from rl_agents.experiments.frames import MEASURES
 
     about, measures = (
         results.settings,
         results.measures[:3] if "regret" in results.frame else results.headline,
     )
+    shared, own = captions.agent_settings(about)
     table = Table("agent", *(MEASURES[name] for name in measures), box=box.SIMPLE_HEAD, pad_edge=False)
+    if differ := any(own.values()):
+        table.add_column("settings")
     for name, row in results.summary().iterrows():
-        table.add_row(name, *(cell(row, measure) for measure in measures))
+        cells = [captions.with_interval(row[m], row[f"{m}_low"], row[f"{m}_high"]) for m in measures]
+        table.add_row(name, *cells, *[", ".join(own[name])] * differ)
     optimum = "" if results.optimum is None else f", optimal value {results.optimum:.6g}"
     budget = f"{about['checkpoints'][-1]:,} {results.unit}s"
     print(f"{env}: gamma {about['gamma']:g}{optimum}")
     print(f"Means of {len(about['seeds']):,} seeds after {budget}, with 95% intervals")
+    if shared:
+        print(captions.shared_line(shared))
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(
         table
     )
+    for line in captions.overruns(results.frame):
+        print(line)
 
 
 def _as_json(results: "Results") -> dict[str, Any]:
