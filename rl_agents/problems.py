@@ -6,7 +6,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from rl_envs import MDP, checks
+from rl_envs import MDP, checks, toy_text
+from rl_envs.files.tables import is_table
 from rl_envs.lookup import NoModel, describe
 
 Problem = MDP | gym.Env[Any, Any] | Mapping[int, Any]  # the last is a toy-text P
@@ -25,6 +26,13 @@ def find_model(env: gym.Env[Any, Any]) -> MDP | None:
         return None
 
 
+def masks_bind(env: gym.Env[Any, Any]) -> bool:
+    """Whether a fixed policy must keep to `info["action_mask"]`. It need not where P covers every action."""
+    found = describe(env)
+    covered = found.layer is not None and not isinstance(found.model, MDP)
+    return not (covered and (not found.doubt or toy_text.origin(found) == "taxi"))
+
+
 def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = False) -> float:
     """The explicit gamma; else 1 for a horizon or an average; else the model's own; else 0.99."""
     if gamma is not None:
@@ -37,7 +45,7 @@ def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = Fals
 
 def make(name: str, **arguments: Any) -> gym.Env[Any, Any]:
     """The environment for an id or a model file. A mistyped id gets the closest one in its error."""
-    if name not in gym.registry and Path(name).suffix.lower() in (".csv", ".tsv", ".npz", ".txt"):
+    if name not in gym.registry and (is_table(name) or Path(name).suffix.lower() in (".npz", ".txt")):
         limit = arguments.pop("max_episode_steps", None)
         return gym.make("Tabular-v0", mdp=MDP.load(name, **arguments), max_episode_steps=limit)
     if name not in gym.registry and ":" not in name:

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, new_picture, settings
+from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, settings
+from rl_agents.cli.destination import picture_name, write_new
 from rl_agents.cli.first_run import compile_notice
 from rl_agents.cli.output import finite
 
 if TYPE_CHECKING:
     from rl_agents import Results
 
-# Within a line-up, learners share every setting but the one thing compared: the rule, lambda, or the explorer.
+# In a line-up, learners share every setting but the one compared: the rule, lambda, or the explorer.
 # Off-policy Monte Carlo is left out, since it learns next to nothing at an epsilon that suits the others.
 ALPHA = "alpha=Harmonic(10)"
 LEARNERS = [f"{rule}:epsilon=0.1,{ALPHA}" for rule in ("monte-carlo", "sarsa", "sarsa-lambda", "q-learning")]
@@ -104,9 +105,10 @@ def compare(
         )
     if not as_json:
         print_table(env, results)
-    plot = out.expanduser() / "curves.png" if out else new_picture(f"{env}-compare")
-    if not out:
-        results.plot().savefig(plot)
+    if out:
+        plot = out.expanduser() / "curves.png"
+    else:
+        plot = write_new(picture_name(f"{env}-compare"), results.plot().savefig)
     if as_json:
         print(json.dumps(_as_json(results) | {"plot": str(plot)}, indent=2, ensure_ascii=False))
     else:

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents import policies
 from rl_agents.experiments.setting import Maker
 from rl_agents.learning.checkpoints import Checkpoints, packed
 from rl_agents.learning.learner import Env
 from rl_agents.learning.randomness import seeded
 from rl_agents.learning.training import ENDLESS_EPISODE
-from rl_agents.spaces import Numbering
+from rl_agents.policies.domain import Domain
+from rl_agents.policies.reader import PolicyTable
 from rl_envs.wrappers import Transparent, layers
 
 # SB3 seeds and draws from the global generators of Python, NumPy and PyTorch, so guests take turns.
@@ -49,13 +49,14 @@ class Tally(Transparent):
     def __init__(self, env: Env, rows: Checkpoints, marks: list[int]) -> None:
         super().__init__(env)
         self.rows, self.marks = rows, marks[::-1]
-        self.numberings = Numbering(env.observation_space), Numbering(env.action_space, "action")
+        self.domain = Domain.of_env(env)
+        self.actions = self.domain.numberings()[1]
         self.agent: Any = None
         self.observation: Any = None
         self.last: tuple[Any, Any] = None, None  # the observation and action that the latest step began with
         self.steps = self.episodes = self.length = 0
         self.reward = self.finished_reward = 0.0
-        self.pulls = np.zeros(self.numberings[1].size, np.int64)
+        self.pulls = np.zeros(self.actions.size, np.int64)
 
     def reset(self, **options: Any) -> Any:
         if self.length:  # cut short from outside, as by the maker's own time limit
@@ -70,7 +71,7 @@ class Tally(Transparent):
         self.last = self.observation, action
         result = self.observation, reward, terminated, truncated, _ = self.env.step(action)
         self.steps, self.length, self.reward = self.steps + 1, self.length + 1, self.reward + float(reward)
-        self.pulls[self.numberings[1].number(action)] += 1
+        self.pulls[self.actions.number(action)] += 1
         if terminated or truncated:
             self._end_episode()
         if self.rows.by_episode and self.length > ENDLESS_EPISODE:
@@ -97,7 +98,7 @@ class Tally(Transparent):
         """Write what `predict` does now to the latest row."""
         rows = self.rows
         if rows.greedy.shape[1]:
-            chosen = policies.predicted(self.agent, *self.numberings, rows.masks if len(rows.masks) else None)
+            chosen = PolicyTable(self.agent, self.domain).table.argmax(axis=1)
             rows.greedy[rows.filled["rows"] - 1] = packed(chosen[:, None] == np.arange(len(self.pulls)))
 
     def verify(self, step: dict[str, Any], _: Any) -> bool:
@@ -108,8 +109,8 @@ class Tally(Transparent):
             state, action = self.last
             ours = {"new_obs": self.observation, "actions": action}
             if step.get("action_masks") is not None:
-                masks = self.rows.masks
-                ours["action_masks"] = masks[state] if len(masks) else np.ones(len(self.pulls))
+                masks = self.domain.masks
+                ours["action_masks"] = np.ones(len(self.pulls)) if masks is None else masks[state]
             for key, value in ours.items():
                 if key in step and np.ravel(step[key]).tolist() != np.ravel(value).tolist():
                     raise ValueError(

@@ -39,7 +39,7 @@ class Results:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Results":
-        """The results in `folder`, which `compare(out=)` or `save` wrote, in this release or an earlier one."""
+        """The results in `folder`, which `compare(out=)` or `save` wrote in any release."""
         return cls(*loading.load(folder))
 
     @property

@@ -6,7 +6,7 @@ from threading import Event
 import numpy as np
 
 from rl_agents.experiments import guests
-from rl_agents.experiments.scoring import Columns, Scorer, counted, known_masks, rms
+from rl_agents.experiments.scoring import Columns, Scorer, counted, rms
 from rl_agents.experiments.setting import Budget, Maker, Source
 from rl_agents.learning.checkpoints import Checkpoints
 from rl_agents.learning.learner import Env, Learner
@@ -45,8 +45,6 @@ class Task:
             # A seeded reset makes a bare TabularEnv as good as new. Others may remember things.
             if env is None or not (source.fixed and self.compiled):
                 env = source.make(seed)
-            if shared and not (number and source.fixed):
-                rows = rows._replace(masks=known_masks(env))
             if self.guest:
                 trained.append(guests.record(self.maker, env, seed, rows, marks))
             else:

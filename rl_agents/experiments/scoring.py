@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.checkpoints import NO_MASKS, Checkpoints, packed, unpacked
+from rl_agents.learning.checkpoints import Checkpoints, packed, unpacked
 from rl_agents.learning.learner import Env, Learner
 from rl_agents.learning.predictor import Predictor
 from rl_agents.learning.training import take_checkpoint
 from rl_agents.planning import evaluate, solve
 from rl_agents.problems import find_model
-from rl_envs import MDP, toy_text
-from rl_envs.lookup import describe
+from rl_envs import MDP
 from rl_envs.reach import distances
 from rl_envs.wrappers import time_limit
 
@@ -30,15 +29,6 @@ def counted(totals: np.ndarray) -> Columns:
         "mean_reward": totals["reward"] / totals["steps"],
         "return": np.divide(earned, finished, out=np.full(earned.shape, np.nan), where=finished > 0),
     }
-
-
-def known_masks(env: Env) -> np.ndarray:
-    """(S, A): the masks that the environment would show in each state. Empty if it has none."""
-    found = describe(env)
-    if (mdp := found.labelled) is not None:
-        return mdp.mask.copy() if mdp.masked else NO_MASKS
-    advised = toy_text.advised_masks(found)
-    return NO_MASKS if advised is None else advised
 
 
 class Scorer:
@@ -85,7 +75,7 @@ class Scorer:
         if isinstance(learner, Predictor):
             return float(rms(self.errors(learner.policy, learner.V[None]))[0])
         rows = Checkpoints.blank(np.zeros(1, np.int64), False, learner.shape, predicts=False)
-        take_checkpoint(rows._replace(masks=known_masks(learner.env)), learner)
+        take_checkpoint(rows, learner)
         return float(self.gaps(rows.greedy)[0])
 
     def gaps(self, greedy: np.ndarray) -> np.ndarray:
@@ -124,7 +114,7 @@ def _shares(mdp: MDP, greedy: np.ndarray) -> np.ndarray:
     """(..., S, A) probabilities, shared equally among the greedy actions."""
     tied = unpacked(greedy, mdp.n_actions)
     shares = tied / tied.sum(axis=-1, keepdims=True)
-    if mdp.masked and shares.ndim == 2:  # a guest may take a masked action, which acts as a legal one
+    if mdp.masked and shares.ndim == 2:  # a masked action acts as the first legal one
         return np.bincount(mdp.acting_pairs().ravel(), shares.ravel(), shares.size).reshape(shares.shape)
     return shares
 

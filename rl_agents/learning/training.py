@@ -99,7 +99,12 @@ def take_checkpoint(checkpoints: Checkpoints, agent: "Learner") -> None:
 def _watching(checkpoints: Checkpoints, agent: "Learner") -> Checkpoints:
     if checkpoints.estimates.shape[1]:
         return checkpoints._replace(values=agent.V)
-    return checkpoints._replace(scores=agent._scores()) if checkpoints.greedy.shape[1] else checkpoints
+    if not checkpoints.greedy.shape[1]:
+        return checkpoints
+    masks = agent._known_masks() if agent.shape[0] > 1 else None  # a bandit sees its only mask at once
+    if masks is not None:
+        checkpoints = checkpoints._replace(masks=masks.copy())  # read-only arrays would be compiled apart
+    return checkpoints._replace(scores=agent._scores())
 
 
 def train(

@@ -80,7 +80,7 @@ def test_a_faulty_policy_gets_its_row_and_cause(read, text, message):
 
 
 def test_a_large_log_equals_its_dataframe(tmp_path):
-    # Large enough for pandas to read it in parts, with labels and episode numbers that grow on the way.
+    # Large enough to be read in parts, with labels and episode numbers that grow on the way.
     rng, rows = np.random.default_rng(0), 200_000
     state = rng.integers(1 + np.arange(rows + 1))
     columns = {"episode": np.arange(rows) // 3, "state": state[:-1], "action": rng.integers(3, size=rows)}
@@ -137,7 +137,7 @@ def test_collect_keeps_to_legal_actions():
         legal = env.unwrapped.mdp.mask[log.state]
         assert legal[np.arange(len(log)), log.action].all()
         assert np.array_equal(log.probability, 1 / legal.sum(axis=1))
-    with pytest.raises(ValueError, match="takes 4, which is no action of state"):
+    with pytest.raises(ValueError, match="takes action 4 in state 1, where it is masked"):
         rl.collect(env, np.full(9, 3), episodes=20, seed=0)
 
 
