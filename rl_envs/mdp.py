@@ -289,10 +289,13 @@ class MDP:
             )
         return self.start
 
-    def moves(self, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From which states to which an episode can go on, by the actions that (S, A) `taken` marks."""
+    def moves(self, taken: np.ndarray, to_the_end: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """From which states to which an episode can go on, by the actions that (S, A) `taken` marks.
+
+        With `to_the_end`, the moves that end an episode count too.
+        """
         pairs = self.outcome_pairs()
-        used = (taken.ravel()[pairs] > 0) & ~self.outcomes.terminated
+        used = (taken.ravel()[pairs] > 0) & (to_the_end | ~self.outcomes.terminated)
         return pairs[used] // self.n_actions, self.outcomes.next_state[used]
 
     def outcome_pairs(self) -> np.ndarray:

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rl_agents.cli.arguments import EnvArguments, EnvName, Gamma, settings
+from rl_agents.cli.arguments import (
+    Columns,
+    Encoding,
+    EnvArguments,
+    EnvName,
+    Gamma,
+    make_env,
+    settings,
+    with_table,
+)
 from rl_agents.cli.destination import picture_name, write_new
 from rl_agents.cli.first_run import compile_notice
 from rl_agents.cli.output import finite
@@ -41,6 +50,8 @@ def compare(
         ),
     ] = None,
     env_arg: EnvArguments = None,
+    column: Columns = None,
+    encoding: Encoding = None,
     steps: Annotated[int | None, typer.Option(help="The budget of each run.")] = None,
     episodes: Annotated[int | None, typer.Option(help="A budget in episodes instead.")] = None,
     seeds: Annotated[int | None, typer.Option(help="Runs for each agent.")] = None,
@@ -64,10 +75,10 @@ def compare(
     """Compare agents over many seeds, in a table and a plot."""
     import rl_agents as rl
     from rl_agents.cli.agents import parse
-    from rl_agents.problems import discount, make
+    from rl_agents.problems import discount
 
-    arguments = settings(env_arg)
-    sample = make(env, **arguments)
+    env_arg = with_table(env_arg, column, encoding)
+    sample = make_env(env, env_arg)
     usual, usual_steps, usual_seeds = defaults(sample)
     texts, seeds = agent or usual, usual_seeds if seeds is None else seeds
     steps = usual_steps if steps is None and episodes is None else steps
@@ -84,19 +95,19 @@ def compare(
         "gamma": gamma,
     }
     command = ["melon", "compare", env, *(f"--agent={text}" for text in agent or [])]
-    command += [f"--env-arg={pair}" for pair in env_arg or []]
+    command += [f"--env-arg={pair}" for pair in env_arg]
     command += [f"--{name}={value}" for name, value in sizes.items() if value is not None]
     if log is None:
         log = episodes is None and usual != BANDITS
     command.append("--log" if log else "--linear")
 
-    with compile_notice((env, env_arg or [], texts[1:]) if texts[1:] and workers != 1 else None):
+    with compile_notice((env, env_arg, texts[1:]) if texts[1:] and workers != 1 else None):
         results = rl.compare(
             env,
             makers,
             **sizes,
             log=log,
-            env_arguments=arguments,
+            env_arguments=settings(env_arg),
             workers=workers,
             scheduler=scheduler,
             out=out,
@@ -110,7 +121,7 @@ def compare(
     else:
         plot = write_new(picture_name(f"{env}-compare"), results.plot().savefig)
     if as_json:
-        print(json.dumps(_as_json(results) | {"plot": str(plot)}, indent=2, ensure_ascii=False))
+        print(json.dumps(_as_json(results) | {"plot": str(plot)}, indent=2))
     else:
         print(f"Plot: {plot}" + (f"\nTables and settings: {out}" if out else ""))
 

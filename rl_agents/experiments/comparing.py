@@ -5,14 +5,9 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
-from rl_agents.experiments import folder, guests
+from rl_agents.experiments import external_agents, folder
 from rl_agents.experiments.describing import described, described_guest
-from rl_agents.experiments.fingerprints import fingerprint
-from rl_agents.experiments.frames import gathered
-from rl_agents.experiments.results import Results
-from rl_agents.experiments.runs import Task
-from rl_agents.experiments.scoring import Scorer
-from rl_agents.experiments.setting import (
+from rl_agents.experiments.design import (
     MAX_ROWS,
     Budget,
     Maker,
@@ -22,11 +17,16 @@ from rl_agents.experiments.setting import (
     seed_list,
     with_gamma,
 )
+from rl_agents.experiments.fingerprints import fingerprint
+from rl_agents.experiments.frames import gathered
+from rl_agents.experiments.results import Results
+from rl_agents.experiments.runs import Task
+from rl_agents.experiments.scoring import Scorer
 from rl_agents.experiments.variants import Variant
 from rl_agents.experiments.workers import finished
-from rl_agents.learning import storage
-from rl_agents.learning.learner import Learner
-from rl_agents.learning.predictor import Predictor
+from rl_agents.learning.engine.learner import Learner
+from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.parts import storage
 from rl_agents.problems import discount
 from rl_agents.progress import progress_bar
 from rl_agents.spaces import Numbering
@@ -93,11 +93,11 @@ def compare(
     tasks: dict[tuple[int, int], Task] = {}
     for number, (name, maker) in enumerate(makers.items()):
         maker = with_gamma(maker, given)
-        with guests.TURN:
+        with external_agents.TURN:
             agent = maker(first, seed=seeds[0])
         ours = isinstance(agent, Learner)
         if not ours:
-            guests.check(name, agent, first, budget.unit == "episode")
+            external_agents.check(name, agent, first, budget.unit == "episode")
         elif agent.env is not first:
             raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
         settings["agents"][name] = described(agent) if ours else described_guest(agent)
@@ -139,6 +139,6 @@ def _as_made(agent: Any) -> Any:
     if isinstance(agent, Learner):
         parts = [leaf for leaf in storage.leaves(agent.rule) if ".seen." not in f".{leaf[0]}"]
         return type(agent.rule), parts, agent.parameters
-    if guests.trains_itself(agent):  # its vector environment notes the time
+    if external_agents.trains_itself(agent):  # its vector environment notes the time
         return {name: part for name, part in vars(agent).items() if not name.endswith("env")}
     return agent

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.learning.learner import Env, Learner
+from rl_agents.learning.engine.learner import Env, Learner
 from rl_envs import MDP
 from rl_envs.wrappers import time_limit, wrappers
 

@@ -5,13 +5,13 @@ from threading import Event
 
 import numpy as np
 
-from rl_agents.experiments import guests
+from rl_agents.experiments import external_agents
+from rl_agents.experiments.design import Budget, Maker, Source
 from rl_agents.experiments.scoring import Columns, Scorer, counted, rms
-from rl_agents.experiments.setting import Budget, Maker, Source
-from rl_agents.learning.checkpoints import Checkpoints
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.predictor import Predictor
-from rl_agents.learning.training import Run
+from rl_agents.learning.engine.checkpoints import Checkpoints
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.engine.training import Run
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Task:
             if env is None or not (source.fixed and self.compiled):
                 env = source.make(seed)
             if self.guest:
-                trained.append(guests.record(self.maker, env, seed, rows, marks))
+                trained.append(external_agents.record(self.maker, env, seed, rows, marks))
             else:
                 Run(agent := self._agent(env, seed)).record(rows, marks, stop)
             if shared and (predicts or not source.fixed):

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.checkpoints import Checkpoints, packed, unpacked
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.predictor import Predictor
-from rl_agents.learning.training import take_checkpoint
+from rl_agents.learning.engine.checkpoints import Checkpoints, packed, unpacked
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.engine.training import take_checkpoint
 from rl_agents.planning import evaluate, solve
 from rl_agents.problems import find_model
 from rl_envs import MDP

@@ -8,9 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.experiments.setting import Maker
-from rl_agents.learning.exploration import UCB, EpsilonGreedy, Greedy, RoundRobin, Softmax
-from rl_agents.learning.schedules import Constant, Exponential, Harmonic, Linear, Polynomial, SampleAverage
+from rl_agents.experiments.design import Maker
+from rl_agents.learning.parts.exploration import UCB, EpsilonGreedy, Greedy, RoundRobin, Softmax
+from rl_agents.learning.parts.schedules import (
+    Constant,
+    Exponential,
+    Harmonic,
+    Linear,
+    Polynomial,
+    SampleAverage,
+)
 from rl_envs import checks
 
 SHORTHAND = {"epsilon": EpsilonGreedy, "tau": Softmax, "c": UCB}

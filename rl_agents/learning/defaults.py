@@ -3,8 +3,8 @@
 `python -m benchmarks.quality` scores them.
 """
 
-from rl_agents.learning.exploration import EpsilonGreedy, Greedy
-from rl_agents.learning.schedules import Harmonic, Polynomial, SampleAverage
+from rl_agents.learning.parts.exploration import EpsilonGreedy, Greedy
+from rl_agents.learning.parts.schedules import Harmonic, Polynomial, SampleAverage
 
 AVERAGE = SampleAverage()
 # The more a target rests on other estimates, the longer alpha has to stay large.

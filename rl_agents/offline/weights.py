@@ -9,7 +9,7 @@ class Weights:
     """Covers the steps before `horizon`. A step's weight is the product of its episode's ratios so far."""
 
     def __init__(self, log: Log, target: np.ndarray, behaviour: np.ndarray, horizon: float) -> None:
-        from rl_agents.learning.importance import ratio
+        from rl_agents.learning.parts.importance import ratio
 
         episode = np.repeat(np.arange(log.n_episodes), log.lengths)
         time = np.arange(len(log)) - log.offsets[episode]

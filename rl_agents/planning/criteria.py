@@ -21,6 +21,8 @@ from rl_agents.policies.labelled import Labelled
 from rl_agents.problems import discount
 from rl_envs import MDP, checks
 from rl_envs.jit import Kernel
+from rl_envs.layouts import Grid
+from rl_envs.model.reach import distances
 
 
 class Criterion(NamedTuple):
@@ -84,6 +86,8 @@ def plan(
     summary = V, table, value, bound, " and ".join(run.used) or run.name, run.iterations
     if not solving:
         return summary
+    if value == -math.inf and isinstance(mdp.layout, Grid):
+        _refuse_closed_map(mdp)
     if wasteful is not None:
         optimal &= ~wasteful.reshape(optimal.shape)
         optimal[np.arange(len(policy)), policy] = True  # which may be on its way to an equally good exit
@@ -115,6 +119,15 @@ def _start(initial: Any, mdp: MDP) -> np.ndarray:
             if not np.abs(V).max() < 1e290:
                 raise ValueError(f"initial must be finite, not {V[np.abs(V).argmax()]}")
     return V
+
+
+def _refuse_closed_map(mdp: MDP) -> None:
+    if not np.isfinite(distances(*mdp.moves(mdp.mask, to_the_end=True), mdp.start > 0)[mdp.terminal]).any():
+        cause = "no goal can be reached from the start" if b"G" in mdp.layout.letters else "it has no goal, G"
+        raise ValueError(
+            f"on this map every policy is worth -inf at gamma 1, because {cause}. Change the map, or use a "
+            "gamma below 1 or a horizon"
+        )
 
 
 def _report(bound: float, tol: float, depth: int) -> None:

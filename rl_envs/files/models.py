@@ -149,29 +149,9 @@ def _read_map(path: FileName, encoding: str | None, options: Arguments) -> MDP:
         raise ValueError(f"{path} is past the limit of {MAX_MAP_BYTES >> 20} MiB for a map")
     try:
         lines = file.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff").splitlines()
-        mdp = grid_world(layout=[line for line in lines if line.strip()], **options)
-        _check_a_way_out(mdp)
+        return grid_world(layout=[line for line in lines if line.strip()], **options)
     except (LookupError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
-    return mdp
-
-
-def _check_a_way_out(mdp: MDP) -> None:
-    """Refuse a map on which every policy is worth -inf, because each step costs and no episode can end."""
-    from scipy.sparse import csgraph, csr_array
-
-    if mdp.gamma != 1 or mdp.mean_rewards[~mdp.terminal].max() >= 0:
-        return
-    table, shape = mdp.outcomes, (mdp.n_states, mdp.n_states)
-    moves = csr_array(
-        (table.probability, table.next_state, table.offsets[:: mdp.n_actions]), shape, copy=True
-    )
-    steps = csgraph.dijkstra(moves, indices=np.flatnonzero(mdp.start), unweighted=True, min_only=True)
-    if not np.isfinite(steps[mdp.terminal]).any():
-        cause = "no goal can be reached from the start" if b"G" in mdp.layout.letters else "it has no goal, G"
-        raise ValueError(
-            f"{cause}, so at gamma 1 every policy is worth -inf. Change the map, or give it a gamma below 1"
-        )
 
 
 def _write_archive(mdp: MDP, path: FileName) -> None:

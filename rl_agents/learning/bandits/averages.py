@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.exploration import (
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.exploration import (
     Explorer,
 )
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.schedules import Schedule, StepSize
+from rl_agents.learning.parts.schedules import Schedule, StepSize
 
 
 @rule

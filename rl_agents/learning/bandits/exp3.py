@@ -7,15 +7,15 @@ import numpy as np
 
 from rl_agents.learning import defaults
 from rl_agents.learning.bandits.averages import BanditRule
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Experience, Policy
-from rl_agents.learning.exploration import (
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.parts.experience import Experience, Policy
+from rl_agents.learning.parts.exploration import (
     explorer,
     softmax,
 )
-from rl_agents.learning.importance import ratio
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.schedules import Schedule, schedule
+from rl_agents.learning.parts.importance import ratio
+from rl_agents.learning.parts.schedules import Schedule, schedule
 
 
 @explorer

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Experience, Policy, first_best
-from rl_agents.learning.exploration import (
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.parts.experience import Experience, Policy, first_best
+from rl_agents.learning.parts.exploration import (
     explorer,
     least_tried,
 )
-from rl_agents.learning.learner import Env, Learner
 from rl_envs import checks
 
 

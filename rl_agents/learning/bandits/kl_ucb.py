@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning.bandits.averages import FixedBandit
-from rl_agents.learning.experience import Experience
-from rl_agents.learning.exploration import (
+from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.parts.experience import Experience
+from rl_agents.learning.parts.exploration import (
     epsilon_greedy,
     explorer,
 )
-from rl_agents.learning.learner import Env
 from rl_envs.jit import compiled
 
 

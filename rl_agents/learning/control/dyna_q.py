@@ -6,14 +6,14 @@ import numpy as np
 
 from rl_agents.learning import defaults
 from rl_agents.learning.control.q_learning import QLearningRule
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.exploration import (
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.exploration import (
     Explorer,
 )
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.model import Model
-from rl_agents.learning.schedules import Schedule
+from rl_agents.learning.parts.learned_model import Model
+from rl_agents.learning.parts.schedules import Schedule
 from rl_envs import checks
 
 

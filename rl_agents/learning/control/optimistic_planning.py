@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.model import Model
-from rl_agents.learning.storage import record
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.learned_model import Model
+from rl_agents.learning.parts.storage import record
 from rl_agents.planning import solve
 from rl_envs import MDP, checks
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.actor import Actor, Preferring
-from rl_agents.learning.core import rule
-from rl_agents.learning.learner import Env
-from rl_agents.learning.returns import Episode
-from rl_agents.learning.schedules import Schedule, StepSize
+from rl_agents.learning.control.preferring import Preferring
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.parts.actor import Actor
+from rl_agents.learning.parts.returns import Episode
+from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.recorded import Step, steps_of
+from rl_agents.learning.engine.replay import Step, steps_of
 from rl_agents.planning import evaluate
 from rl_envs import MDP, checks
 

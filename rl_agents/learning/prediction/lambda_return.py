@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.learner import Env
-from rl_agents.learning.predictor import Predictor, following_rule
-from rl_agents.learning.returns import Episode
-from rl_agents.learning.schedules import Schedule, StepSize
+from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.engine.predictor import Predictor, following_rule
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.returns import Episode
+from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.importance import ratio
-from rl_agents.learning.learner import Env
-from rl_agents.learning.predictor import Predictor
-from rl_agents.learning.returns import Episode, Horizon, Visits, Weighting
-from rl_agents.learning.schedules import Schedule, StepSize
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.importance import ratio
+from rl_agents.learning.parts.returns import Episode, Horizon, Visits, Weighting
+from rl_agents.learning.parts.schedules import Schedule, StepSize
 
 
 @rule

@@ -11,7 +11,7 @@ import pytest
 
 import rl_agents as rl
 from rl_agents.cli.agents import AGENTS
-from rl_agents.learning.saving import _state
+from rl_agents.learning.engine.saving import _state
 from rl_envs import MDP
 
 PLAIN = [getattr(rl, name) for name in AGENTS.values()]

@@ -8,8 +8,8 @@ from scipy import optimize, stats
 
 import rl_agents as rl
 from rl_agents.learning.bandits.kl_ucb import upper_bound
-from rl_agents.learning.priority_queue import PriorityQueue
-from rl_agents.learning.randomness import AGENT_STREAM, seeded
+from rl_agents.learning.parts.priority_queue import PriorityQueue
+from rl_agents.learning.parts.randomness import AGENT_STREAM, seeded
 from rl_envs.jit import Kernel
 
 

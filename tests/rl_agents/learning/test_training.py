@@ -11,7 +11,7 @@ import pytest
 from gymnasium import spaces, wrappers
 
 import rl_agents as rl
-from rl_agents.learning import training
+from rl_agents.learning.engine import training
 from rl_agents.spaces import Numbering
 from rl_envs import TabularEnv
 

@@ -10,7 +10,7 @@ import pytest
 
 import rl_agents as rl
 from benchmarks import off_policy
-from rl_agents.learning.importance import per_decision
+from rl_agents.learning.parts.importance import per_decision
 from rl_agents.offline.estimating import METHODS
 from rl_envs import MDP
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.storage import apart
+from rl_agents.learning.parts.storage import apart
 from rl_envs.jit import compiled
 
 # Keeps an agent's stream apart from those of `default_rng(seed)`, `reset(seed=seed)` and their children.

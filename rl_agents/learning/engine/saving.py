@@ -14,10 +14,11 @@ import numpy as np
 from gymnasium.wrappers import TimeLimit
 
 import rl_agents
-from rl_agents.learning import migration, storage, training
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.loops import idly_wrapped
-from rl_agents.learning.predictor import Predictor
+from rl_agents.learning.engine import migration, training
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.engine.loops import idly_wrapped
+from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.parts import storage
 from rl_agents.policies.forms import Weights
 from rl_envs import MDP, TabularEnv, checks
 from rl_envs.files import archive

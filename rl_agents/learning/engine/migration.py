@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from rl_agents.learning.control.expected_sarsa import ExpectedSarsa
-from rl_agents.learning.exploration import EpsilonGreedy
-from rl_agents.learning.learner import Env
-from rl_agents.learning.predictor import Predictor
-from rl_agents.learning.schedules import Harmonic
+from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.parts.exploration import EpsilonGreedy
+from rl_agents.learning.parts.schedules import Harmonic
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.forms import Weights
 from rl_agents.policies.reader import PolicyTable

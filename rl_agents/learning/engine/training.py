@@ -6,14 +6,14 @@ from collections.abc import Callable
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
-from rl_agents.learning.checkpoints import NEVER, Checkpoints, take
-from rl_agents.learning.loops import CompiledLoop, PlainLoop
+from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, take
+from rl_agents.learning.engine.loops import CompiledLoop, PlainLoop
 from rl_agents.progress import progress_bar
 from rl_envs import TabularEnv, checks
 from rl_envs.wrappers import time_limit, wrappers
 
 if TYPE_CHECKING:
-    from rl_agents.learning.learner import Learner
+    from rl_agents.learning.engine.learner import Learner
 
 LONG_EPISODE, ENDLESS_EPISODE = 10**6, 2 * 10**7
 FIRST_CHUNK, LARGEST_CHUNK, CHUNK_SECONDS = 2**12, 2**16, 0.025

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.randomness import Random
-from rl_agents.learning.storage import record
+from rl_agents.learning.parts.randomness import Random
+from rl_agents.learning.parts.storage import record
 from rl_envs.jit import compiled
 
 # By legality. Adding it takes no branch, which a processor would often guess wrongly.

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.storage import record
+from rl_agents.learning.parts.storage import record
 from rl_envs import checks
 from rl_envs.jit import compiled
 

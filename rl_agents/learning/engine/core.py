@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple, TypeVar
 
-from rl_agents.learning.experience import Experience
-from rl_agents.learning.storage import Buffer, claim
+from rl_agents.learning.parts.experience import Experience
+from rl_agents.learning.parts.storage import Buffer, claim
 from rl_envs.jit import Kernel, compiled, unpin
 
 T = TypeVar("T")

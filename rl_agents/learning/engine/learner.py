@@ -10,10 +10,11 @@ from typing import Any, NamedTuple, Self
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.learning import core, storage, training
-from rl_agents.learning.core import ENDED, JUMPED, PAUSED, Core
-from rl_agents.learning.recorded import numbered
-from rl_agents.learning.tables import Tables
+from rl_agents.learning.engine import core, training
+from rl_agents.learning.engine.core import ENDED, JUMPED, PAUSED, Core
+from rl_agents.learning.engine.replay import numbered
+from rl_agents.learning.engine.tables import Tables
+from rl_agents.learning.parts import storage
 from rl_envs.jit import Pinned
 
 Env = gym.Env[Any, Any]
@@ -109,7 +110,7 @@ class Learner(Tables):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that `rl_agents.load` needs to carry on as if nothing had happened."""
-        from rl_agents.learning.saving import save
+        from rl_agents.learning.engine.saving import save
 
         save(self, path)
 

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.importance import per_decision
-from rl_agents.learning.schedules import StepSize
-from rl_agents.learning.storage import buffer_parts, claim
+from rl_agents.learning.parts.importance import per_decision
+from rl_agents.learning.parts.schedules import StepSize
+from rl_agents.learning.parts.storage import buffer_parts, claim
 from rl_envs import checks
 from rl_envs.jit import compiled
 

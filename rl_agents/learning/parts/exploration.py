@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rl_agents.learning.experience import Experience, first_best
-from rl_agents.learning.schedules import Schedule, checked, non_negative, schedule
+from rl_agents.learning.parts.experience import Experience, first_best
+from rl_agents.learning.parts.schedules import Schedule, checked, non_negative, schedule
 from rl_envs.jit import compiled
 
 T = TypeVar("T")

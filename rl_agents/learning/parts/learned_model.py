@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.experience import Experience, Policy
-from rl_agents.learning.storage import Buffer, buffer_parts, claim
+from rl_agents.learning.parts.experience import Experience, Policy
+from rl_agents.learning.parts.storage import Buffer, buffer_parts, claim
 from rl_envs.jit import compiled
 
 NONE = -1

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.experience import Experience
-from rl_agents.learning.storage import fields, record
+from rl_agents.learning.parts.experience import Experience
+from rl_agents.learning.parts.storage import fields, record
 from rl_envs.jit import Kernel, compiled
 
 NEVER = 2**62

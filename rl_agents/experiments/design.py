@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents import problems
-from rl_agents.learning.learner import Env
+from rl_agents.learning.engine.learner import Env
 from rl_envs import MDP, checks
 
 Maker = Callable[..., Any]  # (env, seed=) -> agent

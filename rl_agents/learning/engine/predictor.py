@@ -4,10 +4,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rl_agents.learning.core import rule
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.schedules import Schedule, StepSize
+from rl_agents.learning.engine.core import rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.policies.labelled import Source
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import find_model, masks_bind

@@ -6,12 +6,12 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.learning.core import Core
-from rl_agents.learning.experience import Experience, Policy, first_best
-from rl_agents.learning.exploration import Explorer, Follow
-from rl_agents.learning.randomness import seeded
-from rl_agents.learning.returns import Episode
-from rl_agents.learning.schedules import Schedule, StepSize, schedule
+from rl_agents.learning.engine.core import Core
+from rl_agents.learning.parts.experience import Experience, Policy, first_best
+from rl_agents.learning.parts.exploration import Explorer, Follow
+from rl_agents.learning.parts.randomness import seeded
+from rl_agents.learning.parts.returns import Episode
+from rl_agents.learning.parts.schedules import Schedule, StepSize, schedule
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.reader import PolicyTable

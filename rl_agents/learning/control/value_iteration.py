@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.experience import Policy
-from rl_agents.learning.learner import Env, Learner
-from rl_agents.learning.predictor import following_rule
+from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.engine.predictor import following_rule
+from rl_agents.learning.parts.experience import Policy
 from rl_agents.planning import value_iteration
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from rl_agents.learning.checkpoints import NEVER, NO_CHECKPOINTS, Checkpoints
-from rl_agents.learning.core import Core
-from rl_agents.learning.experience import Experience
+from rl_agents.learning.engine.checkpoints import NEVER, NO_CHECKPOINTS, Checkpoints
+from rl_agents.learning.engine.core import Core
+from rl_agents.learning.parts.experience import Experience
 from rl_envs import TabularEnv
 from rl_envs.jit import Kernel, compiled
 from rl_envs.model.lookup import describe
@@ -15,7 +15,7 @@ from rl_envs.model.sampling import Sampler, pick
 from rl_envs.wrappers import time_limit, wrappers
 
 if TYPE_CHECKING:
-    from rl_agents.learning.learner import Learner
+    from rl_agents.learning.engine.learner import Learner
 
 IDLE_WRAPPERS = TimeLimit, OrderEnforcing, PassiveEnvChecker
 NO_MASKS = np.empty((0, 0), bool)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.experiments.setting import Maker
-from rl_agents.learning.checkpoints import Checkpoints, packed
-from rl_agents.learning.learner import Env
-from rl_agents.learning.randomness import seeded
-from rl_agents.learning.training import ENDLESS_EPISODE
+from rl_agents.experiments.design import Maker
+from rl_agents.learning.engine.checkpoints import Checkpoints, packed
+from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.engine.training import ENDLESS_EPISODE
+from rl_agents.learning.parts.randomness import seeded
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.reader import PolicyTable
 from rl_envs.wrappers import Transparent, layers

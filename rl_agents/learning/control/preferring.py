@@ -1,0 +1,45 @@
+"""What the learners of a softmax policy share."""
+
+import math
+
+import numpy as np
+
+from rl_agents.learning.engine.learner import Learner
+from rl_agents.learning.parts.actor import Actor
+from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.exploration import Softmax
+from rl_agents.learning.parts.schedules import Schedule, StepSize, schedule
+from rl_agents.learning.parts.storage import record
+from rl_envs import checks
+
+
+class Preferring(Learner):
+    """A learner whose `policy` is each state's most preferred action. Its Q is only an estimate to read."""
+
+    def actor(self, alpha: Schedule, normalise: bool) -> Actor:
+        steps = self.step_size(alpha, self.shape[:1], high=math.inf)
+        recent = record(number=int, square=float)
+        return Actor(
+            self.table(), steps, self.exploring(Softmax(1.0)), checks.flag("normalise", normalise), recent
+        )
+
+    def critic(self, beta: Schedule) -> tuple[np.ndarray, StepSize, np.ndarray, StepSize]:
+        """V and Q, each with its step size."""
+        beta = schedule("beta", beta)
+        return (
+            np.zeros(self.shape[0]),
+            self.step_size(beta, self.shape[:1]),
+            self.table(),
+            self.step_size(beta),
+        )
+
+    @property
+    def preferences(self) -> np.ndarray:
+        """(S, A), live."""
+        return self.rule.actor.H.view()
+
+    def _scores(self) -> np.ndarray:
+        return self.preferences
+
+    def _behaviour(self) -> tuple[Policy, np.ndarray]:
+        return self.rule.actor.policy, self.preferences

@@ -1,0 +1,1 @@
+"""What rules are built from: exploration, schedules, traces, returns and storage."""
