@@ -389,8 +389,8 @@ def test_plain_arrays_point_to_from_arrays(tmp_path):
 @pytest.mark.parametrize(("rows", "cause"), [("S.#G", "no goal can be reached"), ("S..", "it has no goal")])
 def test_a_map_with_no_way_out(file, rows, cause):
     with pytest.raises(ValueError, match=cause):
-        MDP.load(file(rows, "map.txt"))
-    assert rl.solve(MDP.load(file(rows, "map.txt"), gamma=0.5)).value == pytest.approx(-2)
+        rl.solve(MDP.load(file(rows, "map.txt")))
+    assert rl.solve(MDP.load(file(rows, "map.txt")), gamma=0.5).value == pytest.approx(-2)
 
 
 def test_making_an_environment_loads_no_library_for_tables():
