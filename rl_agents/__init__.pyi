@@ -28,7 +28,7 @@ from .learning.engine.core import rule as rule
 from .learning.engine.learner import History as History
 from .learning.engine.learner import Learner as Learner
 from .learning.engine.predictor import Predictor as Predictor
-from .learning.engine.saving import load as load
+from .learning.loading import load as load
 from .learning.parts.experience import Policy as Policy
 from .learning.parts.exploration import UCB as UCB
 from .learning.parts.exploration import EpsilonGreedy as EpsilonGreedy

@@ -15,7 +15,7 @@ from rl_envs.model.labels import Labels, as_labels, find
 from rl_envs.model.lookup import Description, NoModel, describe
 from rl_envs.model.outcomes import Outcomes, tabulate
 from rl_envs.model.rounding import TOLERANCE, add_up
-from rl_envs.model.sampling import SMALL, Sampler
+from rl_envs.model.dynamics import NO_MASKS, ListDynamics, TableDynamics
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -272,13 +272,15 @@ class MDP:
         return means
 
     @cached_property
-    def sampler(self) -> Sampler:
-        return Sampler.build(self.outcomes, self.acting_pairs(), self.known_start())
+    def dynamics(self) -> TableDynamics:
+        """The model laid out for sampling in compiled code."""
+        masks = self.mask if self.masked else NO_MASKS
+        return TableDynamics.of_model(self.outcomes, self.acting_pairs(), self.known_start(), masks)
 
     @cached_property
-    def python_sampler(self) -> tuple[Any, ...]:
-        """The sampler's columns in forms that give Python numbers."""
-        return tuple(a.tolist() if len(a) < SMALL else a.data for a in self.sampler)
+    def python_dynamics(self) -> ListDynamics:
+        """The same for plain Python."""
+        return ListDynamics(self.dynamics)
 
     def known_start(self) -> np.ndarray:
         """`start`, for what cannot do without it."""

@@ -45,7 +45,7 @@ def register() -> None:
         gym.register(
             name,
             entry_point,
-            vector_entry_point="rl_envs.envs.vector:make",
+            vector_entry_point="rl_envs.catalogue.vector:make",
             max_episode_steps=time_limit,
             order_enforce=False,
             disable_env_checker=True,

@@ -78,7 +78,7 @@ def stepping_alone(name: str, maker: Any) -> Callable[[], None]:
         return action
 
     agent = maker(gym.wrappers.TransformAction(gym.make(name), note, None), seed=0)
-    seed, env = agent._env_seed, gym.make(name)
+    seed, env = agent.run.env_seed, gym.make(name)
     agent.learn(SLOW)
 
     def replay() -> None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.catalogue.common import generator, listed
+from rl_envs.catalogue.common import MODEL_STREAM, generator, listed
 from rl_envs.mdp import MDP
+from rl_envs.seeding import generators
 
 
 def k_armed_bandit(
@@ -31,3 +32,8 @@ def gaussian_testbed(arms: int = 10, seed: int | None = 0, std: float = 1.0) -> 
     """
     means = generator(seed).standard_normal(checks.integer("arms", arms, 1, 1_000_000))
     return k_armed_bandit(means.tolist(), "gaussian", std)
+
+
+def means_of_testbeds(arms: int, seeds: Sequence[int]) -> np.ndarray:
+    """(seeds, arms): the means that `gaussian_testbed` draws, without the cost of a model for each."""
+    return np.array([rng.standard_normal(arms) for rng in generators(seeds, MODEL_STREAM)])

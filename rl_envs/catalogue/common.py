@@ -9,6 +9,7 @@ from rl_envs import checks
 from rl_envs.layouts import Graph, Variables
 
 MAX_OUTCOMES = 300_000_000
+MODEL_STREAM = (int.from_bytes(b"mdp"),)
 
 
 def check_size(outcomes: int) -> None:
@@ -20,7 +21,7 @@ def check_size(outcomes: int) -> None:
 def generator(seed: int | None) -> np.random.Generator:
     """The stream that draws a random model. It is not that of `reset(seed=seed)`, or of an agent's seed."""
     entropy = None if seed is None else checks.integer("seed", seed, 0)
-    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=[int.from_bytes(b"mdp")]))
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=MODEL_STREAM))
 
 
 def listed(

@@ -1,7 +1,5 @@
 """The Gymnasium environment that samples an MDP."""
 
-from bisect import bisect_right
-from functools import cached_property
 from operator import index
 from typing import Any
 
@@ -13,7 +11,7 @@ from rl_envs.envs.rendering import Move, Renderer
 from rl_envs.envs.views import Rewards, Transitions
 from rl_envs.mdp import MDP
 from rl_envs.model.labels import find
-from rl_envs.model.sampling import BLOCK, SMALL, draw
+from rl_envs.model.dynamics import BLOCK, draw
 
 
 class TabularEnv(gym.Env[Any, Any]):
@@ -22,6 +20,16 @@ class TabularEnv(gym.Env[Any, Any]):
     `reset(options={"state": s})` starts in s: an observation, or a label that is no integer. A masked
     action acts as the state's first legal one. Where the model masks anything, `info["action_mask"]` holds
     the new state's mask.
+
+    - `mdp`: the model.
+    - `render_mode`: None, "ansi", "rgb_array" or "human".
+
+    >>> from rl_envs import MDP
+    >>> env = TabularEnv(MDP.from_transitions([("off", "flip", "on", 1, 5), ("on", "flip", "off", 1, 0)]))
+    >>> env.reset(seed=0)
+    (0, {})
+    >>> env.step(0)
+    (1, 5.0, False, False, {})
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}  # noqa: RUF012
@@ -36,12 +44,11 @@ class TabularEnv(gym.Env[Any, Any]):
         self.state: int | None = None
         self._n_actions = mdp.n_actions
         self._gaussian = len(mdp.outcomes.spread) > 0
-        self._plain = not (self._gaussian or mdp.masked or render_mode)
+        self._masked = mdp.masked
         self._last: Move | None = None  # kept only for pictures
         self._renderer = Renderer(mdp)
-        self._tables: Any = None
-        self._starts: Any = None
-        self._masks: Any = None
+        self._dynamics: Any = None
+        self._views: tuple[Transitions, Rewards] | None = None
         # Draws made but not yet used, the next one last.
         self._uniform: list[float] = []
         self._normal: list[float] = []
@@ -51,32 +58,39 @@ class TabularEnv(gym.Env[Any, Any]):
     def mdp(self) -> MDP:
         return self._mdp
 
-    @cached_property
+    @property
     def P(self) -> Transitions:
-        return Transitions(self._mdp)
+        """The transition probabilities: `P[s, a, s2]`, or toy-text's `P[s][a]`."""
+        return self._viewed()[0]
 
-    @cached_property
+    @property
     def R(self) -> Rewards:
-        return Rewards(self._mdp)
+        """The mean rewards, `R[s, a, s2]`."""
+        return self._viewed()[1]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
-        state = starting_state(self._mdp, options) if options else None
+        """Start an episode, and give its first state and an info.
+
+        - `seed`: restarts the random numbers.
+        - `options`: `{"state": s}` starts in s.
+        """
+        wanted = starting_state(self._mdp, options) if options else -1
         if seed is not None:
             self.reseed(seed)
-        uniform = self._uniform.pop() if self._uniform else self._refill()
-        if self._tables is None:
-            self._prepare()
-        if state is None:
-            starts, below = self._starts
-            state = starts[bisect_right(below, uniform) - 1]
-        self.state, self._last = state, None
+        dynamics = self._dynamics or self._prepare()
+        self.state = state = dynamics.reset(self._uniform.pop() if self._uniform else self._refill(), wanted)
+        self._last = None
         if self.render_mode == "human":
             self.render()
-        return state, {} if self._masks is None else {"action_mask": self._masks[state].copy()}
+        return state, {"action_mask": dynamics.masks[state].copy()} if self._masked else {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        """Give the next state, the reward, terminated, truncated and an info.
+
+        - `action`: a number into `mdp.actions`.
+        """
         if type(action) is not int:
             try:
                 action = index(action)
@@ -86,25 +100,16 @@ class TabularEnv(gym.Env[Any, Any]):
             raise ValueError(f"action {action} is outside 0 to {self._n_actions - 1}")
         if self.state is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        first, number, below, next_state, rewards, terminated, spread = self._tables or self._prepare()
-        pair = self.state * self._n_actions + action
+        dynamics = self._dynamics or self._prepare()
         uniform = self._uniform.pop() if self._uniform else self._refill()
-        outcome, count = first[pair], number[pair]
-        if count > 1:  # what `sampling.pick` does, but in C
-            outcome = bisect_right(below, uniform, outcome + 1, outcome + count) - 1
-        self.state = state = next_state[outcome]
-        if self._plain:
-            return state, rewards[outcome], terminated[outcome], False, {}
-
-        reward = rewards[outcome]
-        if self._gaussian:
-            reward += spread[outcome] * self._normal[len(self._uniform)]
+        normal = self._normal[len(self._uniform)] if self._gaussian else 0.0
+        state, reward, terminated = dynamics.step(self.state, action, uniform, normal)
+        self.state = state
         if self.render_mode:
             self._last = action, reward
             if self.render_mode == "human":
                 self.render()
-        info = {} if self._masks is None else {"action_mask": self._masks[state].copy()}
-        return state, reward, terminated[outcome], False, info
+        return state, reward, terminated, False, {"action_mask": dynamics.masks[state].copy()} if self._masked else {}
 
     def action_masks(self) -> np.ndarray:
         """The legal actions now, under the name that sb3-contrib's MaskablePPO calls."""
@@ -138,7 +143,7 @@ class TabularEnv(gym.Env[Any, Any]):
         return self._drawn - len(self._uniform)
 
     def reseed(self, seed: int) -> None:
-        """Restart the random numbers, as a seeded `reset` does first."""
+        """Restart the random numbers from `seed`, as a seeded `reset` does first."""
         super().reset(seed=seed)
         self._uniform = []
 
@@ -147,35 +152,38 @@ class TabularEnv(gym.Env[Any, Any]):
         if left := len(self._uniform):
             waiting, self._uniform = self._uniform, []
             return np.array(waiting[::-1]), np.array(self._normal[:left][::-1])
-        blocks = -(-count // BLOCK)
-        self._drawn += blocks * BLOCK
-        return draw(self.np_random, blocks, self._gaussian)
+        count = -(-count // BLOCK) * BLOCK
+        self._drawn += count
+        uniform, normal = np.empty(count), np.empty(count * self._gaussian)
+        draw(self.np_random, uniform, normal)
+        return uniform, normal
 
     def return_draws(self, uniform: np.ndarray, normal: np.ndarray) -> None:
         """Take back the unused end of what `take_draws` gave."""
         self._uniform, self._normal = uniform[::-1].tolist(), normal[::-1].tolist()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_tables": None, "_starts": None, "_masks": None}
+        return vars(self) | {"_dynamics": None}
 
     def _refill(self) -> float:
         self.return_draws(*self.take_draws(1))
         return self._uniform.pop()
 
-    def _prepare(self) -> tuple[Any, ...]:
-        if self._mdp.masked:
-            masks = self._mdp.mask.view(np.int8)
-            self._masks = list(masks) if len(masks) < SMALL else masks
-        tables = self._mdp.python_sampler
-        self._tables, self._starts = tables[:-2], tables[-2:]
-        return self._tables
+    def _prepare(self) -> Any:
+        self._dynamics = self._mdp.python_dynamics
+        return self._dynamics
+
+    def _viewed(self) -> tuple[Transitions, Rewards]:
+        # Not a cached_property, which reads `__dict__` and so would slow every later step.
+        self._views = self._views or (Transitions(self._mdp), Rewards(self._mdp))
+        return self._views
 
 
-def starting_state(mdp: MDP, options: dict[str, Any]) -> int | None:
-    """The state that the options of `reset` ask for, if they do."""
+def starting_state(mdp: MDP, options: dict[str, Any]) -> int:
+    """The state that the options of `reset` ask for, or -1."""
     for name in options:
         checks.choice("a reset option", name, ["state"])
     state = options.get("state")
     if isinstance(state, (int, np.integer)):
         return checks.integer("the state to start in", state, 0, mdp.n_states - 1)
-    return None if state is None else find("state", mdp.states, state)
+    return -1 if state is None else find("state", mdp.states, state)

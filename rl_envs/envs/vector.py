@@ -15,7 +15,7 @@ from rl_envs.envs.rendering import Move, Renderer
 from rl_envs.envs.tabular import TabularEnv, starting_state
 from rl_envs.jit import Kernel, Pinned, compiled, unpin
 from rl_envs.mdp import MDP
-from rl_envs.model.sampling import BLOCK, Sampler, pick
+from rl_envs.model.dynamics import BLOCK, Dynamics, draw
 
 MAX_ENVS = 1_000_000
 MOVED, BAD_ACTION, NEEDS_RESET, NEEDS_DRAWS = range(4)
@@ -29,7 +29,7 @@ class Copies(NamedTuple):
     the last draw of the block before, since a step that also resets takes two.
     """
 
-    model: Sampler
+    dynamics: Dynamics
     n_actions: int
     time_limit: int
     next_step: bool  # the autoreset mode
@@ -42,18 +42,17 @@ class Copies(NamedTuple):
     uniform: np.ndarray
     normal: np.ndarray
 
-    def restart(self, i: int) -> None:
-        starts, uniform = self.model.starts, self.uniform[i, self.cursor[i]]
-        self.state[i] = starts[pick(self.model.starts_below, 0, len(starts), uniform)]
+    def restart(self, i: int, wanted: int) -> None:
+        self.state[i] = self.dynamics.reset(self.uniform[i, self.cursor[i]], wanted)
         self.cursor[i] += 1
         self.elapsed[i], self.ended[i] = 0, False
 
 
 @Kernel
-def _reset(handle: Any, chosen: np.ndarray) -> None:
+def _reset(handle: Any, chosen: np.ndarray, wanted: int) -> None:
     copies = unpin(handle)
     for i in chosen:
-        copies.restart(i)
+        copies.restart(i, wanted)
 
 
 @Kernel
@@ -62,7 +61,6 @@ def _step(
 ) -> int:
     """Move every copy, or none and say why."""
     copies = unpin(handle)
-    model = copies.model
     for i in range(len(actions)):
         if not 0 <= actions[i] < copies.n_actions:
             return BAD_ACTION
@@ -72,26 +70,36 @@ def _step(
             return NEEDS_DRAWS
     for i in range(len(actions)):
         if copies.ended[i]:
-            copies.restart(i)
+            copies.restart(i, -1)
             reward[i], terminated[i], truncated[i] = 0.0, False, False
         else:
-            pair, cursor = copies.state[i] * copies.n_actions + actions[i], copies.cursor[i]
-            outcome = pick(model.below, model.first[pair], model.number[pair], copies.uniform[i, cursor])
-            reward[i] = model.reward[outcome]
-            if len(model.spread):
-                reward[i] += model.spread[outcome] * copies.normal[i, cursor]
-            copies.state[i], copies.cursor[i] = model.next_state[outcome], cursor + 1
+            cursor = copies.cursor[i]
+            normal = copies.normal[i, cursor] if copies.dynamics.gaussian else 0.0
+            move = copies.dynamics.step(copies.state[i], actions[i], copies.uniform[i, cursor], normal)
+            copies.state[i], reward[i], terminated[i] = move
+            copies.cursor[i] = cursor + 1
             copies.elapsed[i] += 1
-            terminated[i], truncated[i] = model.terminated[outcome], copies.elapsed[i] >= copies.time_limit
+            truncated[i] = copies.elapsed[i] >= copies.time_limit
             copies.ended[i] = terminated[i] | truncated[i]
             if copies.same_step and copies.ended[i]:
                 copies.final[i] = copies.state[i]
-                copies.restart(i)
+                copies.restart(i, -1)
     return MOVED
 
 
 class TabularVectorEnv(VectorEnv):
-    """`num_envs` copies of `TabularEnv(mdp)`. Under the same seeds it gives what `SyncVectorEnv` gives."""
+    """`num_envs` copies of `TabularEnv(mdp)`. Under the same seeds it gives what `SyncVectorEnv` gives.
+
+    - `mdp`: the model that all copies share.
+    - `num_envs`: how many, up to a million.
+    - `max_episode_steps`: the time limit, or None.
+    - `autoreset_mode`: "NextStep", "SameStep" or "Disabled", as in Gymnasium.
+    - `render_mode`: None, "ansi" or "rgb_array".
+
+    >>> envs = TabularVectorEnv(MDP.from_transitions([(0, "go", 1, 1, 5), (1, "go", 0, 1, 0)]), num_envs=2)
+    >>> envs.reset(seed=0)[0].tolist(), envs.step([0, 0])[1].tolist()
+    ([0, 0], [5.0, 5.0])
+    """
 
     def __init__(
         self,
@@ -119,7 +127,7 @@ class TabularVectorEnv(VectorEnv):
         never = 2**62
         limit = never if max_episode_steps in (None, -1) else max_episode_steps
         self._copies = Copies(
-            mdp.sampler,
+            mdp.dynamics,
             mdp.n_actions,
             checks.integer("max_episode_steps", limit, 1, never),
             next_step=mode is AutoresetMode.NEXT_STEP,
@@ -130,7 +138,7 @@ class TabularVectorEnv(VectorEnv):
             final=np.zeros(n, np.int64),
             cursor=np.zeros(n, np.int64),
             uniform=np.zeros((n, BLOCK + 1)),
-            normal=np.zeros((n if len(mdp.outcomes.spread) else 0, BLOCK + 1)),
+            normal=np.zeros((n, (BLOCK + 1) * mdp.dynamics.gaussian)),
         )
         self._streams: list[Any] = [None] * n  # each copy's generator
         self._started = False
@@ -141,7 +149,11 @@ class TabularVectorEnv(VectorEnv):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """`seed` is a list, or s for s, s + 1, ... The options are "state" and "reset_mask"."""
+        """Start an episode in each copy, and give their states and an info.
+
+        - `seed`: a list with one for each copy, or s for s, s + 1, ...
+        - `options`: "state", where all start, and "reset_mask", booleans for the copies to reset.
+        """
         copies, options = self._copies, dict(options or {})
         which = self._chosen(options.pop("reset_mask", None))
         state, chosen, seeds = starting_state(self.mdp, options), np.flatnonzero(which), self._seeds(seed)
@@ -152,12 +164,14 @@ class TabularVectorEnv(VectorEnv):
         if seeds[0] is not None:
             super().reset(seed=seeds[0])
         self._refill()
-        _reset.bind(self._pinned, chosen)(self._pinned.handle, chosen)
-        if state is not None:
-            copies.state[chosen] = state
+        _reset.bind(self._pinned, chosen, state)(self._pinned.handle, chosen, state)
         return copies.state.copy(), self._masks(copies.state, which)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Give the next states, the rewards, terminated, truncated and an info.
+
+        - `actions`: an integer for each copy.
+        """
         copies, n = self._copies, self.num_envs
         actions = np.asarray(actions)
         if actions.dtype.kind not in "iu":
@@ -225,7 +239,7 @@ class TabularVectorEnv(VectorEnv):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._copies = self._copies._replace(model=self.mdp.sampler)
+        self._copies = self._copies._replace(dynamics=self.mdp.dynamics)
         self._bind()
 
     def _bind(self) -> None:
@@ -235,16 +249,14 @@ class TabularVectorEnv(VectorEnv):
         self._rows = list(copies.uniform[:, 1:]), list(copies.normal[:, 1:])
 
     def _refill(self) -> None:
-        """Give a new block to each copy with fewer than two draws left, as `sampling.draw` would make it."""
+        """Give a new block to each copy with fewer than two draws left."""
         copies, streams, (uniform, normal) = self._copies, self._streams, self._rows
         short = np.flatnonzero(copies.cursor >= BLOCK)
         copies.uniform[short, 0] = copies.uniform[short, BLOCK]
-        if normal:
+        if copies.dynamics.gaussian:
             copies.normal[short, 0] = copies.normal[short, BLOCK]
         for i in short.tolist():
-            streams[i].random(out=uniform[i])
-            if normal:
-                streams[i].standard_normal(out=normal[i])
+            draw(streams[i], uniform[i], normal[i])
         copies.cursor[short] -= BLOCK
 
     def _masks(self, states: np.ndarray, which: np.ndarray | None = None) -> dict[str, Any]:
@@ -274,13 +286,3 @@ class TabularVectorEnv(VectorEnv):
         return [None if each is None else checks.integer("seed", each, 0) for each in seed]
 
 
-def make(problem: str = "Tabular-v0", max_episode_steps: int | None = -1, **arguments: Any) -> VectorEnv:
-    """What `gym.make_vec` calls. As in `gym.make`, a time limit of None is the id's own and -1 is none.
-
-    Gymnasium passes the spec's limit if there is one, so no argument means no limit.
-    """
-    if problem != "Tabular-v0":
-        own = {n: arguments.pop(n) for n in ("num_envs", "autoreset_mode", "render_mode") if n in arguments}
-        arguments = own | {"mdp": catalogue.build(problem, **arguments)}
-    limit = gym.spec(problem).max_episode_steps if max_episode_steps is None else max_episode_steps
-    return TabularVectorEnv(max_episode_steps=limit, **arguments)

@@ -45,7 +45,8 @@ def describe(env: gym.Env[Any, Any]) -> Description:
     for layer in layers(env):
         kind: Any = type(layer)
         for name in DYNAMICS:
-            if getattr(getattr(layer, name), "__func__", None) is not getattr(kind, name):
+            # A class's method is bound anew each time. Asking `vars` would slow every later step.
+            if getattr(layer, name) is getattr(layer, name):
                 doubt = doubt or f"`{name}` has been replaced on the {kind.__name__} object"
         if is_transparent(kind):
             continue

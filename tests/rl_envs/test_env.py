@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from rl_envs import MDP, TabularEnv
-from rl_envs.model.sampling import SMALL, pick
+from rl_envs.model.dynamics import SMALL
 
 
 @pytest.mark.parametrize("name", ["Watermelon-v0", "Gambler-v0", "Testbed-v0"])
@@ -94,13 +94,13 @@ def test_gaussian_rewards_and_starts_follow_their_distributions():
 def test_step_and_pick_agree_at_the_edges_of_each_share():
     env = gym.make("Inventory-v0").unwrapped
     env.reset(seed=0)
-    sampler, pair = env.mdp.sampler, 20 * env.mdp.n_actions
-    first, number = sampler.first[pair], sampler.number[pair]
-    edges = sampler.below[first : first + number]
+    table, pair = env.mdp.dynamics, 20 * env.mdp.n_actions
+    first, number = table.first[pair], table.number[pair]
+    edges = table.below[first : first + number]
     for uniform in [*edges, *np.nextafter(edges[1:], 0), np.nextafter(1, 0)]:
         env.state = 20
         env.return_draws(np.array([uniform]), np.empty(0))
-        assert env.step(0)[0] == sampler.next_state[pick(sampler.below, first, number, uniform)]
+        assert env.step(0)[0] == table.step(20, 0, uniform, 0.0)[0]
 
 
 def test_a_new_generator_discards_waiting_draws():

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning.parts.experience import Experience
-from rl_agents.learning.parts.storage import fields, record
+from rl_agents.learning.parts.storage import fields
 from rl_envs.jit import Kernel, compiled
+from rl_envs.jit.stacking import arrays
 
 NEVER = 2**62
-NO_TABLE, NO_VALUES, NO_MASKS = np.empty((0, 0)), np.empty(0), np.empty((0, 0), bool)
 
 
 def packed(actions: np.ndarray) -> np.ndarray:
@@ -22,20 +22,29 @@ def unpacked(bits: np.ndarray, n_actions: int) -> np.ndarray:
     return np.unpackbits(bits, axis=-1, count=n_actions, bitorder="little").view(bool)
 
 
+class Watched(NamedTuple):
+    """The tables of an agent that a checkpoint notes."""
+
+    scores: np.ndarray = np.empty((0, 0))  # whose largest entry in each row is a learner's greedy action
+    values: np.ndarray = np.empty(0)  # a predictor's
+    masks: np.ndarray = np.empty((0, 0), bool)  # the model's, for the states where the learner has seen none
+
+    def are_live(self, rule: Any) -> bool:
+        """Whether they are the very arrays that the rule keeps up to date, so compiled code can read them."""
+        own = [array.__array_interface__ for array in arrays(rule)]
+        return all(table.__array_interface__ in own for table in self[:2] if table.size)
+
+
 @compiled
 class Checkpoints(NamedTuple):
-    """One row for each checkpoint of each run, filled in order."""
+    """One row for each checkpoint of each run."""
 
     by_episode: bool
     marks: np.ndarray  # the step or episode count at which each row is due, then NEVER
-    filled: Any
     totals: np.ndarray
-    greedy: np.ndarray  # by state, a bit for each legal action that ties for the best of `scores`
-    estimates: np.ndarray  # of a predictor with `values`
+    greedy: np.ndarray  # by state, a bit for each legal action that ties for the best
+    estimates: np.ndarray  # of a predictor
     pulls: np.ndarray  # the actions taken in state 0, which is all there is to a bandit
-    scores: np.ndarray = NO_TABLE
-    values: np.ndarray = NO_VALUES
-    masks: np.ndarray = NO_MASKS  # the model's, for the states where the learner has seen none
 
     @classmethod
     def blank(
@@ -46,43 +55,43 @@ class Checkpoints(NamedTuple):
         greedy = np.zeros((rows, 0 if predicts else n_states, -(-n_actions // 8)), np.uint8)
         estimates = np.zeros((rows, n_states if predicts else 0))
         pulls = np.zeros((rows, n_actions), np.int64)
-        return cls(by_episode, np.append(marks, NEVER), record(rows=int), totals, greedy, estimates, pulls)
+        return cls(by_episode, np.append(marks, NEVER), totals, greedy, estimates, pulls)
 
-    def due(self, clock: Any) -> bool:
-        return (clock.episodes if self.by_episode else clock.steps) >= self.marks[self.filled.rows]
+    def budget(self, row: int) -> tuple[int, int]:
+        """The steps and the episodes after which a row is due."""
+        return (NEVER, int(self.marks[row])) if self.by_episode else (int(self.marks[row]), NEVER)
 
-    def take(self, seen: Experience) -> None:
-        row, clock = self.filled.rows, seen.clock
-        totals = self.totals[row]
+    def due(self, row: int, clock: Any) -> bool:
+        return (clock.episodes if self.by_episode else clock.steps) >= self.marks[row]
+
+    def take(self, row: int, seen: Experience, watched: Watched) -> None:
+        totals, clock = self.totals[row], seen.clock
         totals.steps, totals.episodes, totals.reward = clock.steps, clock.episodes, clock.total_reward
         totals.finished_reward = clock.finished_reward
         for state in range(self.greedy.shape[1]):
-            self.note_greedy(seen, state, self.greedy[row, state])
+            unmet = len(watched.masks) > 0 and seen.state_visits[state] == 0
+            legal = watched.masks[state] if unmet else seen.legal[state]
+            _note_greedy(watched.scores[state], legal, self.greedy[row, state])
         for state in range(self.estimates.shape[1]):
-            self.estimates[row, state] = self.values[state]
+            self.estimates[row, state] = watched.values[state]
         for action in range(self.pulls.shape[1]):
             self.pulls[row, action] = seen.visits[0, action]
-        self.filled.rows = row + 1
-
-    def note_greedy(self, seen: Experience, state: int, bits: np.ndarray) -> None:
-        scores, best = self.scores[state], -math.inf
-        for action in range(len(scores)):
-            if self.is_legal(seen, state, action) and scores[action] > best:
-                best = scores[action]
-        for action in range(len(scores)):
-            # A NaN counts as a tie, as it does when the learner acts.
-            if self.is_legal(seen, state, action) and not scores[action] < best:
-                bits[action >> 3] |= 1 << (action & 7)
-
-    def is_legal(self, seen: Experience, state: int, action: int) -> bool:
-        if len(self.masks) and seen.state_visits[state] == 0:
-            return self.masks[state, action]
-        return seen.legal[state, action]
 
 
-NO_CHECKPOINTS = Checkpoints.blank(np.empty(0, np.int64), False, (0, 0), False)
+@compiled
+def _note_greedy(scores: np.ndarray, legal: np.ndarray, bits: np.ndarray) -> None:
+    best = -math.inf
+    for action in range(len(scores)):
+        if legal[action] and scores[action] > best:
+            best = scores[action]
+    for action in range(len(scores)):
+        if legal[action] and not scores[action] < best:  # a NaN counts as a tie, as it does in acting
+            bits[action >> 3] |= 1 << (action & 7)
+
+
+NOTHING, NO_CHECKPOINTS = Watched(), Checkpoints.blank(np.empty(0, np.int64), False, (0, 0), False)
 
 
 @Kernel
-def take(checkpoints: Checkpoints, seen: Experience) -> None:
-    checkpoints.take(seen)
+def take(checkpoints: Checkpoints, row: int, seen: Experience, watched: Watched) -> None:
+    checkpoints.take(row, seen, watched)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, TypeVar
 
 from rl_agents.learning.parts.experience import Experience
-from rl_agents.learning.parts.storage import Buffer, claim
+from rl_agents.learning.parts.storage import Buffer, claim, stores
 from rl_envs.jit import Kernel, compiled, unpin
 
 T = TypeVar("T")
@@ -43,12 +43,13 @@ def rule(cls: T) -> T:
 
 
 @compiled
+@stores(experience="seen", history="history", rule="rule")
 class Core(NamedTuple):
     """All of an agent that compiled code sees."""
 
     rule: Any
     seen: Experience
-    history: Buffer
+    history: Buffer  # of the episodes; it has no rows where none is kept
     horizon: int  # the agent's own limit on an episode's length, or 0
 
     def act(self, state: int) -> int:
@@ -78,8 +79,9 @@ class Core(NamedTuple):
     def close(self, terminated: bool) -> None:
         clock = self.seen.clock
         self.rule.end_episode(clock.state, terminated)
-        row = self.history.rows[claim(self.history)]
-        row.reward, row.length = clock.episode_reward, clock.length
+        if len(self.history.rows):
+            row = self.history.rows[claim(self.history)]
+            row.reward, row.length = clock.episode_reward, clock.length
         clock.episodes += 1
         clock.finished_reward = clock.total_reward
         clock.length, clock.episode_reward = 0, 0.0

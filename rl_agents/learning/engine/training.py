@@ -1,163 +1,134 @@
-"""One call of `learn`: its budget, its choice of loop, callbacks and progress."""
+"""Train one run: its budget, its choice of loop, callbacks, progress and checkpoints."""
 
 import time
 import warnings
 from collections.abc import Callable
-from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, take
+from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched, take
 from rl_agents.learning.engine.loops import CompiledLoop, PlainLoop
+from rl_agents.learning.engine.run import Run
 from rl_agents.progress import progress_bar
-from rl_envs import TabularEnv, checks
+from rl_envs import checks
+from rl_envs.envs.stand_ins import stand_in
 from rl_envs.wrappers import time_limit, wrappers
 
-if TYPE_CHECKING:
-    from rl_agents.learning.engine.learner import Learner
-
 LONG_EPISODE, ENDLESS_EPISODE = 10**6, 2 * 10**7
+# Compiled code hears no Ctrl-C, so it runs in chunks of steps that take about this long at most.
 FIRST_CHUNK, LARGEST_CHUNK, CHUNK_SECONDS = 2**12, 2**16, 0.025
 
 
-def loop_for(agent: "Learner") -> type[PlainLoop]:
-    return CompiledLoop if CompiledLoop.fits(agent) else PlainLoop
+class Pace:
+    """How many steps to take at a time. It adapts to how long they take, but the first has to be guessed."""
+
+    def __init__(self, rule: Any, largest: int = LARGEST_CHUNK) -> None:
+        self.steps = FIRST_CHUNK // (1 + getattr(rule, "planning_steps", 0) // 100) or 1
+        self.largest = largest
+
+    def adapt(self, began: float) -> None:
+        quick = time.perf_counter() - began < CHUNK_SECONDS
+        self.steps = min(4 * self.steps, self.largest) if quick else self.steps // 2 or 1
 
 
-def resume_point(agent: "Learner") -> tuple[Any, ...] | None:
-    """Differs whenever the environment or the agent has moved. Only our environments can tell."""
-    inner = agent.env.unwrapped
-    return (inner.moves, inner.state, agent.steps) if isinstance(inner, TabularEnv) else None
-
-
-def _whereabouts(agent: "Learner") -> tuple[Any, ...]:
-    """The best signs of whether anything has moved: for others' environments, the time limit's count."""
-    counts = [getattr(wrapper, "_elapsed_steps", None) for wrapper in wrappers(agent.env)]
-    return resume_point(agent), agent.steps, counts
-
-
-def can_resume(agent: "Learner") -> bool:
-    """Whether the agent and its environment stand in mid-episode just as `learn` left them."""
-    unmoved = agent._left_at is not None and agent._left_at == resume_point(agent)
-    return unmoved and agent.seen.clock["length"] > 0
-
-
-class Run:
+class Training:
     """A stretch of training that can be advanced in parts without disturbing the episode under way."""
 
-    def __init__(self, agent: "Learner") -> None:
-        # Chunks adapt to the time that they take, but the first has to be guessed.
-        self.agent, self.chunk = (
-            agent,
-            FIRST_CHUNK // (1 + getattr(agent.rule, "planning_steps", 0) // 100) or 1,
-        )
-        resumes = can_resume(agent)
+    def __init__(self, run: Run, at_a_time: int = NEVER) -> None:
+        """`at_a_time` is the most steps between two turns of the caller's own code."""
+        self.run, self.pace, self.at_a_time = run, Pace(run.core.rule), at_a_time
+        resumes = run.can_resume()
         if not resumes:
-            agent._cut_short()
-        self.loop = loop_for(agent)(agent, int(agent.seen.clock["state"]) if resumes else None)
+            run.cut_short()
+        self.choose_loop(int(run.seen.clock["state"]) if resumes else None)
 
-    def advance(self, steps: int, episodes: int, report: Callable[[], Any] | None, *extra: Any) -> None:
-        """Train until the agent has done this many steps or episodes in all. Ctrl-C works between chunks."""
-        agent, clock = self.agent, self.agent.seen.clock
+    def choose_loop(self, state: int | None) -> None:
+        env = stand_in(self.run.env, self.at_a_time)
+        self.loop = PlainLoop(self.run, state) if env is None else CompiledLoop(self.run, state, env)
+
+    def advance(self, steps: int, episodes: int, report: Callable[[], Any]) -> None:
+        """Train until the agent has done this many steps or episodes in all, and `report` after each chunk."""
+        run, clock = self.run, self.run.seen.clock
         while (steps_left := steps - int(clock["steps"])) > 0 and episodes > clock["episodes"]:
-            agent._left_at = None  # in case the chunk is interrupted
-            began = time.perf_counter()
-            self.loop.run(min(self.chunk, steps_left), episodes - int(clock["episodes"]), *extra)
-            if steps_left > self.chunk:
-                quick = time.perf_counter() - began < CHUNK_SECONDS
-                self.chunk = min(4 * self.chunk, LARGEST_CHUNK) if quick else self.chunk // 2 or 1
-            agent._left_at = resume_point(agent)
-            if report:
-                report()
-
-    def record(self, checkpoints: Checkpoints, marks: list[int], stop: Event | None = None) -> None:
-        """Train up to the last of `marks`, filling the next row of `checkpoints` at each, unless stopped."""
-        agent = self.agent
-        agent._keeps_history = False
-        endless = endless_watch(agent) if checkpoints.by_episode else None
-
-        def watch() -> None:
-            if stop and stop.is_set():  # Ctrl-C reaches only the main thread
-                raise InterruptedError
-            if endless:
-                endless()
-
-        budgets = ((NEVER, mark) if checkpoints.by_episode else (mark, NEVER) for mark in marks)
-        if isinstance(self.loop, CompiledLoop) and agent._live_scores:
-            *_, whole = budgets
-            self.advance(*whole, watch, _watching(checkpoints, agent))  # the loop fills the rows itself
-            return
-        for budget in budgets:
-            self.advance(*budget, watch)
-            take_checkpoint(checkpoints, agent)
-
-
-def take_checkpoint(checkpoints: Checkpoints, agent: "Learner") -> None:
-    """Fill the next row from the agent as it stands."""
-    take(_watching(checkpoints, agent), agent.seen)
-
-
-def _watching(checkpoints: Checkpoints, agent: "Learner") -> Checkpoints:
-    if checkpoints.estimates.shape[1]:
-        return checkpoints._replace(values=agent.V)
-    if not checkpoints.greedy.shape[1]:
-        return checkpoints
-    masks = agent._known_masks() if agent.shape[0] > 1 else None  # a bandit sees its only mask at once
-    if masks is not None:
-        checkpoints = checkpoints._replace(masks=masks.copy())  # read-only arrays would be compiled apart
-    return checkpoints._replace(scores=agent._scores())
+            run.left_at, began = None, time.perf_counter()  # in case the chunk is interrupted
+            self.loop.advance(min(self.pace.steps, steps_left), episodes - int(clock["episodes"]))
+            if steps_left > self.pace.steps:
+                self.pace.adapt(began)
+            run.left_at = run.position()
+            report()
 
 
 def train(
-    agent: "Learner",
+    run: Run,
     steps: int | None,
     episodes: int | None,
-    callback: Callable[[Any], Any] | None,
+    callback: Callable[[], Any] | None,
     every: int,
-    progress: bool,
+    title: str | None,
 ) -> None:
+    """One call of `learn`. With a `title`, it shows a progress bar."""
     if steps is None and episodes is None:
         raise TypeError("learn needs a budget: steps=, episodes= or both")
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be a function of the agent, not {callback!r}")
     more_steps = NEVER if steps is None else checks.integer("steps", steps, 0, NEVER)
     more_episodes = NEVER if episodes is None else checks.integer("episodes", episodes, 0, NEVER)
-    every = checks.integer("every", every, 1) if callback else NEVER
-    run = Run(agent)
-    first_step, first_episode = agent.steps, agent.episodes
+    every, clock = checks.integer("every", every, 1) if callback else NEVER, run.seen.clock
+    run.refresh()
+    training = Training(run, min(every, more_steps))
+    first_step, first_episode = int(clock["steps"]), int(clock["episodes"])
     last_step, last_episode = min(first_step + more_steps, NEVER), first_episode + more_episodes
-    watch = endless_watch(agent) if steps is None else None
+    watch = endless_watch(run) if steps is None else None
 
-    with progress_bar(type(agent).__name__, progress) as show:
+    with progress_bar(title or "", bool(title)) as show:
 
         def report() -> None:
             if watch:
-                watch()
-            if progress:
-                by_steps = (agent.steps - first_step) / more_steps
-                show(max(by_steps, (agent.episodes - first_episode) / more_episodes))
+                watch(clock["length"])
+            if title:
+                by_steps = (clock["steps"] - first_step) / more_steps
+                show(max(by_steps, (clock["episodes"] - first_episode) / more_episodes))
 
-        while agent.steps < last_step and agent.episodes < last_episode:
-            due = agent.steps + every
-            run.advance(min(due, last_step), last_episode, report)
-            if callback and agent.steps == due:
-                before = _whereabouts(agent)
-                verdict = callback(agent)
+        while clock["steps"] < last_step and clock["episodes"] < last_episode:
+            due = int(clock["steps"]) + every
+            training.advance(min(due, last_step), last_episode, report)
+            if callback and clock["steps"] == due:
+                before, verdict = _whereabouts(run), callback()
                 if verdict is not None and not verdict:
                     break
-                if _whereabouts(agent) != before:  # the callback used the environment
-                    run = Run(agent)
+                if _whereabouts(run) != before:  # the callback used the environment
+                    training = Training(run, training.at_a_time)
+                elif isinstance(training.loop, CompiledLoop) and training.loop.env.editable:
+                    training.choose_loop(training.loop.state)
 
 
-def endless_watch(agent: "Learner") -> Callable[[], None] | None:
-    """A check to run now and then where only the end of an episode can end the training."""
-    if agent._core.horizon or time_limit(agent.env):
+def record(
+    run: Run, checkpoints: Checkpoints, rows: range, watched: Callable[[], Watched], report: Callable[[], Any]
+) -> None:
+    """Train a new run through these rows of `checkpoints`. `watched()` gives the tables to note."""
+    run.drop_history()
+    training, endless = Training(run), endless_watch(run) if checkpoints.by_episode else None
+
+    def watch() -> None:
+        report()
+        if endless:
+            endless(run.seen.clock["length"])
+
+    if isinstance(training.loop, CompiledLoop) and (tables := watched()).are_live(run.core.rule):
+        training.loop.fill(checkpoints, rows[0], tables)
+        training.advance(*checkpoints.budget(rows[-1]), watch)
+        return
+    for row in rows:
+        training.advance(*checkpoints.budget(row), watch)
+        take(checkpoints, row, run.seen, watched())
+
+
+def endless_watch(run: Run) -> Callable[[int], None] | None:
+    """A check of an episode's length, for where only the end of an episode can end the training."""
+    if run.core.horizon or time_limit(run.env):
         return None
     fix = "this environment has no time limit: set max_episode_steps, or give a budget of steps too"
     warned = False
 
-    def watch() -> None:
+    def watch(length: int) -> None:
         nonlocal warned
-        length = agent.seen.clock["length"]
         if length > ENDLESS_EPISODE:
             raise RuntimeError(f"an episode has not ended in {ENDLESS_EPISODE:,} steps, and {fix}")
         if length > LONG_EPISODE and not warned:
@@ -165,3 +136,9 @@ def endless_watch(agent: "Learner") -> Callable[[], None] | None:
             warnings.warn(f"an episode has passed {LONG_EPISODE:,} steps, and {fix}", stacklevel=6)
 
     return watch
+
+
+def _whereabouts(run: Run) -> tuple[Any, ...]:
+    """The best signs of whether anything has moved: for others' environments, the time limit's count."""
+    counts = [getattr(wrapper, "_elapsed_steps", None) for wrapper in wrappers(run.env)]
+    return run.position(), int(run.seen.clock["steps"]), counts

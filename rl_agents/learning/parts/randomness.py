@@ -1,15 +1,18 @@
 """An agent's random numbers: NumPy's SFC64 stream, kept in an array so that both loops can share it."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.storage import apart
+from rl_agents.learning.parts.storage import apart, stores
 from rl_envs.jit import compiled
+from rl_envs.seeding import seed_words
 
 # Keeps an agent's stream apart from those of `default_rng(seed)`, `reset(seed=seed)` and their children.
 AGENT_STREAM = (0x6D656C6F,)
+WARM_UP = 12  # draws that NumPy discards after seeding
 ONE, THREE, ELEVEN, LEFT, RIGHT = map(np.uint64, (1, 3, 11, 24, 40))
 
 
@@ -22,18 +25,31 @@ def seeded(seed: int | None) -> tuple["Random", int]:
     return random, env_seed
 
 
+def seeded_at_once(seeds: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The same for many seeds: a row of `Random.words` for each, and the environments' seeds."""
+    a, b, c = seed_words(seeds, AGENT_STREAM, 3).T
+    for counter in np.arange(1, WARM_UP + 2, dtype=np.uint64):
+        bits, a, b, c = _next(a, b, c, counter)
+    return np.column_stack([a, b, c, np.full_like(a, WARM_UP + 2)]), bits
+
+
 @compiled
+def _next(a: Any, b: Any, c: Any, counter: Any) -> tuple[Any, Any, Any, Any]:
+    """64 random bits, and the three words that follow these."""
+    bits = np.add(np.add(a, b), counter)  # np.add wraps around without a warning in plain Python too
+    return bits, b ^ (b >> ELEVEN), np.add(c, c << THREE), np.add((c << LEFT) | (c >> RIGHT), bits)
+
+
+@compiled
+@stores("words")
 class Random(NamedTuple):
     words: np.ndarray
 
     def uniform(self) -> float:
         """From 0 up to but not including 1."""
         words = self.words
-        a, b, c, counter = words[0], words[1], words[2], words[3]
-        bits = np.add(np.add(a, b), counter)  # np.add wraps around without a warning in plain Python too
-        words[0] = b ^ (b >> ELEVEN)
-        words[1] = np.add(c, c << THREE)
-        words[2] = np.add((c << LEFT) | (c >> RIGHT), bits)
+        counter = words[3]
+        bits, words[0], words[1], words[2] = _next(words[0], words[1], words[2], counter)
         words[3] = counter + ONE
         return np.int64(bits >> ELEVEN) * 2.0**-53
 

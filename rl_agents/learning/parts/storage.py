@@ -1,13 +1,15 @@
 """Where a rule keeps what changes. A rule is an immutable tuple, so that is arrays, records and buffers."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from rl_envs.jit import compiled
 
+T = TypeVar("T")
 MARGIN = 2  # free rows that a buffer always has at the start of a step
 
 
@@ -21,6 +23,13 @@ class Row(np.void):  # type: ignore[misc]  # np.record subclasses it too
 
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # NumPy's own copy of a record would have no memory that compiled code can share.
+        return operator.getitem, (np.array(self), ())
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return np.array(self)[()]
 
 
 @functools.cache
@@ -67,22 +76,57 @@ def is_buffer(value: Any) -> bool:
     return getattr(value, "_fields", None) == Buffer._fields
 
 
-def rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
-    """A nest of named tuples with `change` applied to every part, the innermost first."""
-    if hasattr(type(value), "_fields"):
-        value = tuple.__new__(type(value), [rebuilt(part, change) for part in value])
-    return change(value)
-
-
-def grown(value: Any) -> Any:
-    """The same rule with more room in each buffer that is nearly full."""
+def buffers(value: Any) -> list[Any]:
+    """Every buffer in a nest of named tuples."""
     if is_buffer(value):
-        if value.fill["used"] + MARGIN <= len(value.rows):
-            return value
-        rows = np.zeros(max(2 * len(value.rows), 2**13), value.rows.dtype)
-        rows[: len(value.rows)] = value.rows
-        return value._replace(rows=rows)
-    return tuple.__new__(type(value), map(grown, value)) if hasattr(type(value), "_fields") else value
+        return [value]
+    return [found for part in value for found in buffers(part)] if isinstance(value, tuple) else []
+
+
+def grown(value: Any, used: Callable[[Any], int] = operator.itemgetter("used")) -> Any:
+    """The same rule with more room in each buffer that is nearly full. `used` reads a buffer's `fill`."""
+    if not is_buffer(value):
+        nested = hasattr(type(value), "_fields")
+        return tuple.__new__(type(value), [grown(part, used) for part in value]) if nested else value
+    if not len(value.rows) or used(value.fill) + MARGIN <= len(value.rows):
+        return value
+    rows = np.zeros(max(2 * used(value.fill) + MARGIN, 2**13), value.rows.dtype)
+    rows[: len(value.rows)] = value.rows
+    return value._replace(rows=rows)
+
+
+def stores(*names: str, **renamed: str) -> Callable[[T], T]:
+    """Declare which fields of a rule or part are saved with an agent. Without this, all are.
+
+    `names` are saved under their own names, and `name="field"` lets a field be renamed or moved, as in
+    "inner.field", while old files still open. For a buffer, `names` are the columns of its rows.
+    """
+
+    def decorate(cls: Any) -> Any:
+        cls._stores = dict(zip(names, names, strict=True)) | renamed
+        return cls
+
+    return decorate
+
+
+def stored(value: Any) -> dict[str, Any]:
+    """Each array, record and buffer that is declared, once, under the first dotted name that reaches it."""
+    found: dict[int, tuple[str, Any]] = {}
+
+    def visit(part: Any, name: str) -> None:
+        if is_buffer(part) or isinstance(part, (np.ndarray, np.void)):
+            found.setdefault(id(part.fill if is_buffer(part) else part), (name[1:], part))
+        elif fields := getattr(type(part), "_fields", None):
+            for key, path in getattr(part, "_stores", dict(zip(fields, fields, strict=True))).items():
+                visit(operator.attrgetter(path)(part), f"{name}.{key}")
+
+    visit(value, "")
+    return dict(found.values())
+
+
+def kept_rows(buffer: Any) -> np.ndarray:
+    """A view of the rows in use, with the columns that are declared."""
+    return buffer.rows[: buffer.fill["used"]][list(getattr(buffer, "_stores", buffer.rows.dtype.names))]
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,0 +1,173 @@
+"""Let compiled code stand in for an environment, where that provably changes nothing.
+
+A stand-in offers the environment's dynamics and its random numbers, and is then told where it has got to.
+"""
+
+import inspect
+import math
+import sys
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+
+from rl_envs.envs.tabular import TabularEnv
+from rl_envs.model import toy_text
+from rl_envs.model.dynamics import NO_MASKS, TableDynamics
+from rl_envs.model.lookup import Description, describe
+from rl_envs.wrappers import layers, time_limit
+
+IDLE_WRAPPERS = TimeLimit, OrderEnforcing, PassiveEnvChecker
+TOY_TEXT = {"frozen_lake": "FrozenLakeEnv", "cliffwalking": "CliffWalkingEnv", "taxi": "TaxiEnv"}
+TESTED_VERSIONS = "1.3.", "1.4."  # of Gymnasium; add one when the tests pass with it
+# Checking that a toy-text table is unchanged takes as long as so many steps, and one more for so many states.
+CHECK_STEPS, STATES_PER_STEP = 16, 20
+NO_DRAWS = np.empty(0)
+
+
+def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None":
+    """None if anything between a learner and the model might do more than sample it.
+
+    Also None if stepping the environment itself is quicker, for so few `steps`.
+    """
+    found, inner = describe(env), env.unwrapped
+    if found.doubt or inner.render_mode is not None or not idly_wrapped(env):
+        return None
+    if found.author is TabularEnv:
+        made: StandIn = StandIn(env, found.model.dynamics)
+    elif _is_stock_toy_text(found) and steps > CHECK_STEPS + len(found.model) / STATES_PER_STEP and (table := _toy_text_table(found)) is not None:
+        made = ToyTextStandIn(env, table)
+    else:
+        return None
+    n_actions, spaces = made.dynamics.n_actions, (env.observation_space, env.action_space)
+    sizes = [space.n for space in spaces if type(space) is gym.spaces.Discrete and space.start == 0]
+    return made if sizes == [len(made.dynamics.first) // n_actions, n_actions] else None
+
+
+def idly_wrapped(env: gym.Env[Any, Any]) -> bool:
+    """Whether the only wrappers are time limits and checkers."""
+    return all(type(wrapper) in IDLE_WRAPPERS for wrapper in layers(env)[:-1])
+
+
+def set_timers(env: gym.Env[Any, Any], elapsed: int) -> None:
+    """Tell every time limit how long the episode has been."""
+    for layer in layers(env):
+        if isinstance(layer, TimeLimit):
+            layer._elapsed_steps = elapsed  # type: ignore[assignment]
+
+
+class StandIn:
+    """For a `TabularEnv`."""
+
+    editable = False  # whether the user's code can change the model
+
+    def __init__(self, env: gym.Env[Any, Any], dynamics: TableDynamics) -> None:
+        self.env, self.dynamics, self.limit = env, dynamics, time_limit(env)
+        self.inner: Any = env.unwrapped
+        # Gymnasium's checkers have to see the first reset.
+        self.checked = any(type(wrapper) is not TimeLimit for wrapper in layers(env)[:-1])
+
+    def reseed(self, seed: int) -> None:
+        self.inner.reseed(seed)
+
+    def take_draws(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The next uniform and normal numbers, of which `count` are sure to be used."""
+        return self.inner.take_draws(count)
+
+    def return_draws(self, uniform: np.ndarray, normal: np.ndarray) -> None:
+        """Take back the unused end of the latest draws."""
+        self.inner.return_draws(uniform, normal)
+
+    def settle(self, state: int, action: int, elapsed: int) -> None:
+        """Be in `state`, `elapsed` steps after a reset, of which the latest took `action`."""
+        self.inner.state = state
+        set_timers(self.env, elapsed)
+
+
+class ToyTextStandIn(StandIn):
+    """For Gymnasium's FrozenLake, CliffWalking and Taxi, which draw one uniform number for each move."""
+
+    editable = True
+
+    def reseed(self, seed: int) -> None:
+        self.inner.np_random, self.inner._np_random_seed = gym.utils.seeding.np_random(seed)
+
+    def take_draws(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        rng = self.inner.np_random
+        self._before, self._drawn = rng.bit_generator.state, max(count, 1024)
+        return rng.random(self._drawn), NO_DRAWS
+
+    def return_draws(self, uniform: np.ndarray, normal: np.ndarray) -> None:
+        if len(uniform):  # these environments hold no draws back, so wind the generator back instead
+            self.inner.np_random.bit_generator.state = self._before
+            self.inner.np_random.random(self._drawn - len(uniform))
+
+    def settle(self, state: int, action: int, elapsed: int) -> None:
+        self.inner.s, self.inner.lastaction = state, action if elapsed else None
+        if hasattr(self.inner, "taxi_orientation"):  # as its reset leaves them
+            self.inner.taxi_orientation, self.inner.fickle_step = 0, False
+        set_timers(self.env, elapsed)
+
+
+def _is_stock_toy_text(found: Description) -> bool:
+    """Whether it is one of Gymnasium's very classes, with the code that it came with."""
+    kind = type(found.layer)
+    if TOY_TEXT.get(kind.__module__.removeprefix("gymnasium.envs.toy_text.")) != kind.__name__:
+        return False
+    module = sys.modules[kind.__module__]
+    return (
+        gym.__version__.startswith(TESTED_VERSIONS)
+        and type(found.layer._np_random) in (np.random.Generator, type(None))
+        and all(
+            inspect.isfunction(code) and code.__globals__.get("__package__") == module.__package__
+            for code in (kind.step, kind.reset, module.categorical_sample)
+        )
+    )
+
+
+_tables: WeakKeyDictionary[Any, tuple[Any, TableDynamics | None]] = WeakKeyDictionary()
+
+
+def _toy_text_table(found: Description) -> TableDynamics | None:
+    """The table as it is now, since people edit `P` in place. Comparing is much quicker than reading."""
+    env, P = found.layer, found.model
+    start = np.asarray(env.initial_state_distrib)
+    seen, table = _tables.get(env, (None, None))
+    try:
+        if seen != (P, start.tobytes()):
+            copy = {s: {a: list(map(tuple, P[s][a])) for a in P[s]} for s in P}
+            table = _sampled_as_toy_text(found, start)
+            _tables[env] = (copy, start.tobytes()), table
+    except (LookupError, TypeError, ValueError):  # the plain loop will show what is wrong, if it matters
+        return None
+    return table
+
+
+def _sampled_as_toy_text(found: Description, start: np.ndarray) -> TableDynamics | None:
+    """Gymnasium takes the first outcome whose running total is above the draw, or the very first if none is."""
+    n_states, n_actions = int(found.layer.observation_space.n), int(found.layer.action_space.n)
+    rows, numbers = [], []
+    for outcomes in (found.model[s][a] for s in range(n_states) for a in range(n_actions)):
+        total, before = 0.0, len(rows)
+        for probability, *outcome in outcomes:
+            if not (isinstance(probability, (int, float)) and probability >= 0):
+                return None  # a float32 would add up differently
+            rows.append((total, *outcome))
+            total += probability
+        if total < 1:
+            rows.append((total, *outcomes[0][1:]))
+        numbers.append(len(rows) - before)
+    below, next_state, reward, terminated = map(np.array, zip(*rows, strict=True))
+    inside = next_state.dtype.kind == "i" and next_state.min() >= 0 and next_state.max() < n_states
+    if not (inside and np.isfinite(reward).all() and start.shape == (n_states,) and (start >= 0).all()):
+        return None
+    number, starts = np.array(numbers, np.uint32), np.flatnonzero(start)
+    masks = toy_text.advised_masks(found)
+    return TableDynamics.of(
+        *(number.cumsum(dtype=np.uint32) - number, number),
+        *(below, next_state.astype(np.uint32), reward.astype(float), terminated.astype(bool), NO_DRAWS),
+        *(np.append(starts, 0).astype(np.uint32), np.append(0.0, start.cumsum()[starts])),
+        *(NO_MASKS if masks is None else masks, n_actions, False, False),
+    )
