@@ -9,7 +9,7 @@ import pandas as pd
 from rl_agents.experiments.variants import PARTS, SHORTHAND, setting
 
 # These always show. Any other setting shows where two agents differ in it.
-TELLING = "explore", "alpha", "lam", "n", "planning_steps", "optimism", "learning_rate"
+TELLING = "explore", "alpha", "lam", "planning_steps", "optimism", "learning_rate"
 
 
 def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[str]]]:
@@ -42,6 +42,8 @@ def _gives(name: str, text: str) -> bool:
 
 
 def _tells(key: str, value: Any, peers: list[dict[str, Any]]) -> bool:
+    if key == "n" and value != 1:  # one step goes without saying
+        return True
     return key in TELLING or (key not in ("class", "rule") and any(p.get(key, value) != value for p in peers))
 
 

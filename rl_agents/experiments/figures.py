@@ -19,7 +19,8 @@ from rl_envs.drawing.style import name as shown
 LINE_COLOURS = *COLOURS, "#555555"
 # Dashes keep lines apart where they coincide, or where the colours come round again.
 DASHES = "-", "--", "-.", (0, (4, 1)), (0, (3, 1, 1, 1, 1, 1))
-SO_FAR = {"mean_reward": " so far, while learning"}
+QUALIFIERS = {"mean_reward": " while learning"}
+ENOUGH_RUNS = 0.9  # the share of the runs that a point must rest on
 
 
 def learning_curves(results: Results, measures: list[str]) -> Figure:
@@ -27,15 +28,18 @@ def learning_curves(results: Results, measures: list[str]) -> Figure:
     lines: dict[Any, Any] = {}
     for axes, measure in zip(panels, measures, strict=True):
         curves = results.curves(measure)
+        counts = results.frame.groupby(["agent", results.unit], sort=False)[measure].count()
         for number, name in enumerate(results.settings["agents"]):
-            curve = curves.loc[name].dropna(subset="mean")
+            # While few runs have finished an episode, their mean return is that of the lucky ones.
+            runs = counts.loc[name]
+            curve = curves.loc[name][runs >= ENOUGH_RUNS * runs.max()].dropna(subset="mean")
             if len(curve):
                 lines[name] = _band(axes, number, curve.index, curve)
         if (best := _optimum(results, measure)) is not None:
             lines[None] = axes.axhline(best, color="black", linestyle=":", linewidth=1.2, zorder=1)
         if measure in ("gap", "rms_error"):
             _spread_small_errors(axes, curves["mean"].to_numpy())
-        axes.set(xlabel=f"{results.unit}s", ylabel=MEASURES[measure] + SO_FAR.get(measure, ""))
+        axes.set(xlabel=f"{results.unit}s", ylabel=MEASURES[measure] + QUALIFIERS.get(measure, ""))
         marks = results.settings["checkpoints"]
         if np.median(marks) < marks[-1] / 5:  # crowded towards the start
             axes.set_xscale("log")

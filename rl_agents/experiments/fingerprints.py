@@ -30,6 +30,7 @@ MAX_PARTS = 2_000_000  # seconds of work; past it we give up
 OURS = "rl_agents", "rl_envs"
 PLAIN = type(None), bool, int, float, complex, str, bytes, range, type(...)
 REFLECTION = {"globals", "eval", "exec", "__import__"}  # with these, code can read anything
+HEAP_TYPE = 1 << 9  # the flag of a class that was made at run time
 GENERATORS = "_np_random", "_np_random_seed"  # of environments and spaces, which each run seeds anew
 
 
@@ -163,7 +164,7 @@ def _is_importable(code: Any) -> bool:
     found = functools.reduce(
         lambda owner, name: getattr(owner, name, None), code.__qualname__.split("."), module
     )
-    return found is code or code.__module__ == "builtins"
+    return found is code or (isinstance(code, type) and not code.__flags__ & HEAP_TYPE)
 
 
 def _library(module: str | None) -> str | None:

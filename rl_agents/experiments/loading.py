@@ -170,4 +170,4 @@ def _solved_again(settings: dict[str, Any]) -> float | None:
         if not (optima or settings["model"].endswith(digest(*mdp.outcomes, mdp.start, mdp.mask))):
             return None
         optima.append(scorer.optimum)
-    return float(np.mean(optima))
+    return float(np.resize(optima, len(seeds)).mean())  # over the runs, to round as it did then

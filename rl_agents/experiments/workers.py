@@ -57,7 +57,8 @@ def _on_cluster(tasks: Mapping[K, Task], address: str) -> Iterator[tuple[K, Colu
     if not tasks:
         return
     with Client(address, timeout=PATIENCE, set_as_default=False) as client:
-        waiting, keys, running = iter(tasks.items()), {}, as_completed(loop=client.loop)
+        waiting, running = iter(tasks.items()), as_completed(loop=client.loop)
+        keys: dict[Any, K] = {}
 
         def submit() -> None:
             """Each task carries the model, so send only enough to keep every thread busy."""
