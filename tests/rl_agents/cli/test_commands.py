@@ -19,6 +19,9 @@ def test_the_main_job(melon):
     assert {"value-iteration", "monte-carlo", "sarsa-lambda", "q-learning"} < rows.keys()
     assert rows["value-iteration"][:3] == ["0", "[0,", "0]"]
     assert float(rows["value-iteration"][3]) == pytest.approx(0.2, abs=0.01)
+    assert "Every learner has alpha=Harmonic(delay=10), epsilon=0.1" in out
+    earned = [float(row[3]) for name, row in rows.items() if name != "value-iteration"]
+    assert max(earned) - min(earned) < 0.25
     assert Path(out.split("Plot: ")[1].strip()).read_bytes().startswith(b"\x89PNG")
 
 
@@ -47,6 +50,22 @@ def test_the_recorded_command_repeats_the_run(melon):
     assert melon(command.removeprefix("melon ") + " --out b")[0] == 0
     assert Path("a/results.csv").read_text() == Path("b/results.csv").read_text()
     assert Path("b/study.png").exists()
+
+
+def test_settings_that_differ_are_shown(melon):
+    out = melon("compare Watermelon-v0 -a q-learning -a off-policy-monte-carlo --steps 9 --seeds 2")[1]
+    first, second = (line for line in out.splitlines() if "[" in line)
+    assert ("epsilon=0.3" in first, "epsilon=0.02" in second) == (True, True)
+
+
+def test_the_recorded_command_resumes_a_default_line_up(melon):
+    assert melon("compare Watermelon-v0 --steps 9 --seeds 2 --out a")[0] == 0
+    command = json.loads(Path("a/experiment.json").read_text())["command"]
+    assert melon(command.removeprefix("melon ") + " --out a")[0] == 0
+
+
+def test_train_scores_an_untaught_agent_as_the_uniform_policy(melon):
+    assert "of 2: 56.0822" in melon("train Watermelon-v0 --steps 0")[1]
 
 
 def test_agents_by_text():

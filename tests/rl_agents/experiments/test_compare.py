@@ -20,6 +20,11 @@ def wrapped(name, **options):
     return lambda: gym.wrappers.RecordEpisodeStatistics(gym.make(f"rl_envs:{name}", **options))
 
 
+def shared(Q):
+    tied = Q.max(axis=1, keepdims=True) == Q
+    return tied / tied.sum(axis=1, keepdims=True)
+
+
 @pytest.fixture(scope="module")
 def melon():
     return rl.compare("Watermelon-v0", AGENTS, steps=120, seeds=[3, 5, 8, 13, 21, 34], checkpoints=4)
@@ -33,7 +38,7 @@ def test_each_row_is_what_the_agent_alone_would_give(melon):
         agent = AGENTS[row["agent"]](env, seed=row["seed"]).learn(row["step"] - 30)
         earlier = agent.episodes
         returns = agent.learn(30).history.returns[earlier:]
-        assert row["gap"] == pytest.approx(2 - rl.evaluate(env, agent.policy).value, abs=1e-6)
+        assert row["gap"] == pytest.approx(2 - rl.evaluate(env, shared(agent.Q)).value, abs=1e-6)
         assert (row["mean_reward"], row["episode"]) == (agent.total_reward / row["step"], agent.episodes)
         assert_allclose(row["return"], returns.mean() if len(returns) else np.nan)
 
@@ -81,9 +86,14 @@ def test_a_users_own_rule_reaches_other_processes():
 
 
 def test_at_gamma_1_the_time_limit_keeps_the_gap_finite():
-    results = rl.compare("CliffGrid-v0", AGENTS, steps=1, seeds=1, env_arguments={"max_episode_steps": 40})
+    climb = partial(
+        rl.QLearning, initial=np.tile([1.0, 0, 0, 0], (48, 1)), alpha=0.1
+    )  # into the wall, for ever
+    agents = {"climb": climb, "untaught": rl.MonteCarlo}
+    results = rl.compare("CliffGrid-v0", agents, steps=1, seeds=1, env_arguments={"max_episode_steps": 40})
     assert results.optimum == -13
-    assert results.frame["gap"].tolist() == [40 - 13] * 2
+    uniform = rl.evaluate(gym.make("CliffGrid-v0"), "uniform", horizon=40).value
+    assert_allclose(results.frame["gap"], [40 - 13, -13 - uniform])
 
 
 def test_all_are_scored_with_one_gamma():
@@ -176,12 +186,15 @@ def test_stable_baselines3_takes_part():
 
 
 def test_a_plain_python_agent_takes_part():
+    # Without ties, since `predict` does not show them.
+    untied = partial(rl.QLearning, initial=np.arange(25).reshape(5, 5) / 77)
+
     class Borrowed:
         def __init__(self, env, seed):
-            inner = rl.QLearning(env, seed=seed)
+            inner = untied(env, seed=seed)
             self.act, self.observe, self.predict = inner.act, inner.observe, inner.predict
 
-    frame = rl.compare("Student-v0", {"a": Borrowed, "b": rl.QLearning}, episodes=9, seeds=2).frame
+    frame = rl.compare("Student-v0", {"a": Borrowed, "b": untied}, episodes=9, seeds=2).frame
     theirs, ours = (rows.drop(columns="agent").reset_index(drop=True) for _, rows in frame.groupby("agent"))
     assert_frame_equal(theirs, ours)
 

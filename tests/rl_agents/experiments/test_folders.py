@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import gymnasium as gym
@@ -16,6 +18,14 @@ from pandas.testing import assert_frame_equal
 import rl_agents as rl
 
 SETTINGS = {"env": "Watermelon-v0", "agents": {"Q": rl.QLearning}, "steps": 200, "seeds": 8}
+# Dask serves HTTP even without a dashboard, by default on a fixed port.
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "protocol": "tcp://",
+    "scheduler_port": 0,
+    "dashboard_address": "127.0.0.1:0",
+}
+LOOPBACK["scheduler_kwargs"] = {"dashboard": False}
 
 
 def contents(folder):
@@ -64,21 +74,55 @@ def test_someone_elses_files_are_never_overwritten(tmp_path):
 
 
 def test_only_unfinished_runs_are_made_again(tmp_path):
-    started, fails = [], {5}
+    started, fails = (
+        tmp_path / "started",
+        tmp_path / "fails",
+    )  # in files, since a closure's data must not change
 
     def make(env, seed):
-        if seed in fails:
+        if seed == 5 and fails.exists():
             raise KeyboardInterrupt
-        started.append(seed)
+        with started.open("a") as file:
+            file.write(str(seed))
         return rl.QLearning(env, seed=seed)
 
     run = partial(rl.compare, **SETTINGS | {"agents": {"Q": make}}, workers=1, out=tmp_path)
+    fails.touch()
     with pytest.raises(KeyboardInterrupt):
         run()
-    started.clear()
-    fails.clear()
+    with pytest.raises(ValueError, match="unfinished"):
+        rl.Results.load(tmp_path)
+    started.unlink()
+    fails.unlink()
     assert_frame_equal(run().frame, rl.compare(**SETTINGS).frame, check_exact=True)
-    assert started == [0, 5, 6, 7]  # the first is the trial that checks the arguments
+    assert started.read_text() == "0567"  # the first is the trial that checks the arguments
+
+
+def test_a_damaged_or_foreign_batch_is_run_again(tmp_path):
+    whole = rl.compare(**SETTINGS, out=tmp_path / "a")
+    rl.compare(**SETTINGS | {"agents": {"Q": rl.Sarsa}}, out=tmp_path / "b")
+    files = sorted((tmp_path / "a" / "runs").iterdir())
+    files[0].write_bytes(b"")
+    files[1].write_bytes(files[1].read_bytes()[:500])
+    files[2].write_bytes(files[3].read_bytes())
+    files[4].write_bytes((tmp_path / "b" / "runs" / files[4].name).read_bytes())
+    assert_frame_equal(rl.compare(**SETTINGS, out=tmp_path / "a").frame, whole.frame, check_exact=True)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    rl.compare(**SETTINGS, out="~/x.csv")  # a folder, whatever its name
+    rl.Results.load("~/x.csv").save("~/y")
+    assert {path.parent.name for path in tmp_path.glob("*/results.csv")} == {"x.csv", "y"}
+    assert not (tmp_path / "~").exists()
+
+
+def test_of_two_experiments_that_start_at_once_only_one_gets_the_folder(tmp_path):
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(rl.compare, **SETTINGS | {"steps": steps}, out=tmp_path) for steps in (10, 20)]
+    (winner,) = (run.result() for run in runs if not isinstance(run.exception(), FileExistsError))
+    assert_frame_equal(rl.Results.load(tmp_path).frame, winner.frame)
 
 
 def test_a_killed_command_resumes(tmp_path):
@@ -112,8 +156,27 @@ def test_a_dask_cluster_gives_the_same_even_if_a_worker_dies(tmp_path):
 
     env = partial(gym.make, "rl_envs:Watermelon-v0")
     run = partial(rl.compare, env, {"Q": make, "TD": rl.TD}, steps=2000, seeds=8)
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **options) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **LOOPBACK) as cluster:
         remote = run(scheduler=cluster.scheduler_address)
     assert died.exists()
+    assert_frame_equal(remote.frame, run(workers=1).frame, check_exact=True)
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("threads", [1, 3])
+def test_sb3_runs_on_the_cluster_and_gives_the_local_results(tmp_path, threads):
+    from distributed import LocalCluster
+    from stable_baselines3 import PPO
+
+    def make(env, seed):
+        if threading.current_thread() is not threading.main_thread():
+            (tmp_path / f"on the worker {seed}").touch()
+        return PPO("MlpPolicy", env, seed=seed, n_steps=64, n_epochs=1, device="cpu")
+
+    run = partial(rl.compare, "Watermelon-v0", {"PPO": make}, steps=128, seeds=3, checkpoints=2)
+    with LocalCluster(
+        n_workers=1, threads_per_worker=threads, processes=False, local_directory=tmp_path, **LOOPBACK
+    ) as cluster:
+        remote = run(scheduler=cluster.scheduler_address)
+    assert len(list(tmp_path.glob("on the worker *"))) == 3
     assert_frame_equal(remote.frame, run(workers=1).frame, check_exact=True)
