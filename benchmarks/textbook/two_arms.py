@@ -6,10 +6,10 @@ import rl_agents as rl
 from benchmarks.report import Report
 
 CASES = {  # the explorer, and its mean reward over 3,000 pulls
-    "epsilon 0.1": (rl.EpsilonGreedy(0.1), 0.388),
-    "epsilon 0.01": (rl.EpsilonGreedy(0.01), 0.380),
-    "softmax 0.1": (rl.Softmax(0.1), 0.377),
-    "softmax 0.01": (rl.Softmax(0.01), 0.332),
+    "epsilon=0.1": (rl.EpsilonGreedy(0.1), 0.388),
+    "epsilon=0.01": (rl.EpsilonGreedy(0.01), 0.380),
+    "softmax tau=0.1": (rl.Softmax(0.1), 0.377),
+    "softmax tau=0.01": (rl.Softmax(0.01), 0.332),
     "exploit only": (rl.Greedy(), 0.332),
     "explore only": (rl.RoundRobin(), 0.300),
 }

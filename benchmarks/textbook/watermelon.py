@@ -2,12 +2,13 @@
 
 import importlib.util
 from functools import partial
-from typing import Any
 
 import gymnasium as gym
 
 import rl_agents as rl
 from benchmarks.report import Report
+from rl_agents.cli import compare
+from rl_agents.cli.agents import parse
 
 
 def run(report: Report) -> None:
@@ -18,17 +19,26 @@ def run(report: Report) -> None:
         "V of the uniform policy", rl.evaluate(env, "uniform").V, [-54.082193, -71.207552, -63.276713, 0]
     )
 
-    learners = rl.ValueIteration, rl.MonteCarlo, rl.OffPolicyMonteCarlo, rl.SarsaLambda, rl.QLearning
-    agents: dict[str, Any] = {learner.__name__: learner for learner in learners}
-    results = rl.compare(env, agents, steps=100_000, seeds=report.runs(100), checkpoints=40, log=True)
+    learners = rl.MonteCarlo, rl.OffPolicyMonteCarlo, rl.SarsaLambda, rl.QLearning
+    defaults = {learner.__name__: learner for learner in learners}
+    results = rl.compare(env, defaults, steps=100_000, seeds=report.runs(100), checkpoints=1)
     for name, gaps in results.scores("gap").items():
-        report.sampled(f"gap of {name} after 100,000 steps", gaps, 0, 0)
+        report.sampled(f"gap of {name} with its defaults after 100,000 steps", gaps, 0, 0)
+
+    # What `melon compare Watermelon-v0` draws.
+    texts, steps, seeds = compare.defaults(env)
+    agents = {name: maker for text in texts for name, maker in parse(text, None, brief=True).items()}
+    results = rl.compare(env, agents, steps=steps, seeds=report.runs(seeds), checkpoints=40, log=True)
     report.save(results.plot())
 
     if not report.quick and importlib.util.find_spec("stable_baselines3"):
         from stable_baselines3 import DQN, PPO
 
-        deep = {cls.__name__: partial(cls, "MlpPolicy", gamma=0.9, device="cpu") for cls in (DQN, PPO)}
-        results = rl.compare(env, agents | deep, steps=20_480, seeds=5, log=True)
+        deep = {
+            cls.__name__.lower(): partial(cls, "MlpPolicy", gamma=0.9, device="cpu") for cls in (DQN, PPO)
+        }
+        results = rl.compare(
+            env, {"q-learning": agents["q-learning"]} | deep, steps=20_480, seeds=5, log=True
+        )
         print(results)  # no reference exists for these
         report.save(results.plot(), "_deep")
