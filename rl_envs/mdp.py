@@ -11,11 +11,11 @@ import numpy as np
 from rl_envs import checks
 from rl_envs.files.atomic import FileName
 from rl_envs.model import aligning, constructors, search, toy_text
+from rl_envs.model.dynamics import NO_MASKS, ListDynamics, TableDynamics
 from rl_envs.model.labels import Labels, as_labels, find
 from rl_envs.model.lookup import Description, NoModel, describe
 from rl_envs.model.outcomes import Outcomes, tabulate
 from rl_envs.model.rounding import TOLERANCE, add_up
-from rl_envs.model.dynamics import NO_MASKS, ListDynamics, TableDynamics
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""NumPy's seeding for many seeds at once. Seeding one generator takes NumPy as long as a short run takes us."""
+"""NumPy's seeding for many seeds at once. One at a time, it takes as long as a short run."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from rl_agents.experiments import external_agents, folder
-from rl_agents.experiments.describing import described, described_guest
+from rl_agents.experiments.describing import described, described_external
 from rl_agents.experiments.design import (
     MAX_ROWS,
     Budget,
@@ -24,6 +24,8 @@ from rl_agents.experiments.runs import Task
 from rl_agents.experiments.scoring import Scorer
 from rl_agents.experiments.variants import Variant
 from rl_agents.experiments.workers import finished
+from rl_agents.learning.control.value_iteration import ValueIteration
+from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.parts import storage
@@ -100,12 +102,15 @@ def compare(
             external_agents.check(name, agent, first, budget.unit == "episode")
         elif agent.env is not first:
             raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
-        settings["agents"][name] = described(agent) if ours else described_guest(agent)
+        settings["agents"][name] = described(agent) if ours else described_external(agent)
         settings["fingerprints"]["agents"][name] = fingerprint(maker, type(agent), _as_made(agent))
+        copyable = ours and many_seeds.can_copy(maker, agent, seeds)
         kind = (
             not ours,
             agent.policy if isinstance(agent, Predictor) else None,
             ours and agent.loop == "compiled",
+            copyable,
+            copyable and source.testbed and gamma == 0 and not isinstance(agent, (Predictor, ValueIteration)),
         )
         for batch, some in enumerate(batches(seeds, budget, shape)):
             tasks[number, batch] = Task(source, maker, some, budget, scorer, shape, *kind)

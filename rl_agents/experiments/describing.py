@@ -35,7 +35,7 @@ def described(value: Any) -> Any:
     return getattr(value, "__qualname__", type(value).__qualname__)
 
 
-def described_guest(agent: Any) -> dict[str, Any]:
+def described_external(agent: Any) -> dict[str, Any]:
     """A new agent from elsewhere, by the plain settings among its public attributes."""
     found = {
         name: value

@@ -8,14 +8,15 @@ from functools import partial
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from rl_agents import problems
+from rl_agents.learning.engine.lanes import INTERLEAVED
 from rl_agents.learning.engine.learner import Env
 from rl_envs import MDP, checks
 
 Maker = Callable[..., Any]  # (env, seed=) -> agent
 MAX_ROWS = 50_000_000
+STEPS_PER_BATCH, FEWEST_BATCHES = 10**6, 8  # enough work to pay for a task, and enough tasks to share out
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Source:
     factory: Callable[..., Env]
     fixed: bool  # whether every environment is known to pose the same problem
     seeded: bool = False  # whether the factory takes the run's seed
+    testbed: bool = False  # whether it makes Testbed-v0 with that seed
 
     @classmethod
     def of(cls, env: Any, arguments: Mapping[str, Any] | None = None) -> "Source":
@@ -37,7 +39,11 @@ class Source:
             seeded = spec.id == "Testbed-v0" and "seed" not in arguments
             ours = str(spec.entry_point).startswith("rl_envs.")
             fixed = ours and not seeded and arguments.get("seed", 0) is not None
-            return cls(partial(gym.make, spec), fixed, seeded)  # a spec needs no registration in a worker
+            if str(spec.entry_point).startswith("gymnasium.envs.toy_text."):
+                fixed = spec.kwargs.get("map_name", "") is not None  # with none, a lake is random
+            return cls(
+                partial(gym.make, spec), fixed, seeded, seeded
+            )  # a spec needs no registration in a worker
         if isinstance(env, gym.Env) and not arguments:
             return cls(partial(copy.deepcopy, env), fixed=True)
         if not callable(env):
@@ -120,7 +126,7 @@ def with_gamma(maker: Maker, gamma: float | None) -> Maker:
 def batches(seeds: list[int], budget: Budget, shape: tuple[int, int]) -> list[list[int]]:
     """Short runs go together, to spread the cost of a task. The split never depends on the workers."""
     table_size = shape[0] * -(-shape[1] // 32) + shape[1]  # of one checkpoint, in numbers
-    size = int(
-        np.clip(min(10**6 // budget.steps, 2**22 // (table_size * len(budget.marks))), 1, -(-len(seeds) // 8))
-    )
+    quick = -(-STEPS_PER_BATCH // (budget.steps * INTERLEAVED)) * INTERLEAVED
+    small = 2**22 // (table_size * len(budget.marks))
+    size = max(1, min(quick, small, -(-len(seeds) // FEWEST_BATCHES)))
     return [seeds[first : first + size] for first in range(0, len(seeds), size)]

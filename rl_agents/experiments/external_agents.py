@@ -17,7 +17,7 @@ from rl_agents.policies.domain import Domain
 from rl_agents.policies.reader import PolicyTable
 from rl_envs.wrappers import Transparent, layers
 
-# SB3 seeds and draws from the global generators of Python, NumPy and PyTorch, so guests take turns.
+# SB3 seeds and draws from the global generators of Python, NumPy and PyTorch, so such agents take turns.
 TURN = threading.RLock()
 OWN_ENV = "must train on the environment that it is given, and on no other or copy, to be scored on it"
 
@@ -43,7 +43,7 @@ def check(name: str, agent: Any, env: Env, by_episode: bool) -> None:
             raise ValueError(f"{name!r} {OWN_ENV}")
 
 
-class Tally(Transparent):
+class Recorder(Transparent):
     """Counts what happens, and fills each checkpoint just before the next step, after any learning."""
 
     def __init__(self, env: Env, rows: Checkpoints, marks: list[int]) -> None:
@@ -51,6 +51,7 @@ class Tally(Transparent):
         self.rows, self.marks = rows, marks[::-1]
         self.domain = Domain.of_env(env)
         self.actions = self.domain.numberings()[1]
+        self.row = -1  # the latest one filled
         self.agent: Any = None
         self.observation: Any = None
         self.last: tuple[Any, Any] = None, None  # the observation and action that the latest step began with
@@ -87,9 +88,8 @@ class Tally(Transparent):
         rows = self.rows
         if self.marks and (self.episodes if rows.by_episode else self.steps) >= self.marks[-1]:
             self.marks.pop()
-            row = rows.filled["rows"]
+            self.row = row = self.row + 1
             rows.totals[row] = self.steps, self.episodes, self.reward, self.finished_reward
-            rows.filled["rows"] += 1
             if rows.greedy.shape[1]:
                 rows.pulls[row] = self.pulls
             self.note_policy()
@@ -99,7 +99,7 @@ class Tally(Transparent):
         rows = self.rows
         if rows.greedy.shape[1]:
             chosen = PolicyTable(self.agent, self.domain).table.argmax(axis=1)
-            rows.greedy[rows.filled["rows"] - 1] = packed(chosen[:, None] == np.arange(len(self.pulls)))
+            rows.greedy[self.row] = packed(chosen[:, None] == np.arange(len(self.pulls)))
 
     def verify(self, step: dict[str, Any], _: Any) -> bool:
         """SB3's callback, with its local variables. The model must see each step just as we saw it."""
@@ -122,36 +122,36 @@ class Tally(Transparent):
 
 
 def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, marks: list[int]) -> int:
-    """Train a new guest, filling a row at each mark. Gives the number of steps that it took."""
-    tally = Tally(env, rows, marks)
+    """Train a new agent, filling a row at each mark. Gives the number of steps that it took."""
+    recorder = Recorder(env, rows, marks)
     with TURN, _one_torch_thread():
-        tally.agent = agent = maker(tally, seed=seed)
+        recorder.agent = agent = maker(recorder, seed=seed)
         try:
             if trains_itself(agent):
-                _learn(agent, tally)
+                _learn(agent, recorder)
             else:
-                _act_and_observe(agent, tally, seed)
+                _act_and_observe(agent, recorder, seed)
         finally:
-            tally.agent = None  # the agent holds the tally, so this would be a reference cycle
-    return tally.steps
+            recorder.agent = None  # the agent holds the recorder, so this would be a reference cycle
+    return recorder.steps
 
 
-def _learn(agent: Any, tally: Tally) -> None:
-    agent.learn(tally.marks[0], callback=tally.verify)
-    tally.take_if_due()
-    if tally.marks:
-        raise ValueError(f"{type(agent).__name__} stopped after {tally.steps:,} steps. It {OWN_ENV}")
-    tally.note_policy()  # `learn` finishes its rollout, past the budget if need be, and then updates
+def _learn(agent: Any, recorder: Recorder) -> None:
+    agent.learn(recorder.marks[0], callback=recorder.verify)
+    recorder.take_if_due()
+    if recorder.marks:
+        raise ValueError(f"{type(agent).__name__} stopped after {recorder.steps:,} steps. It {OWN_ENV}")
+    recorder.note_policy()  # `learn` finishes its rollout, past the budget if need be, and then updates
 
 
-def _act_and_observe(agent: Any, tally: Tally, seed: int) -> None:
-    observation, info = tally.reset(seed=seeded(seed)[1])
-    while tally.marks:
+def _act_and_observe(agent: Any, recorder: Recorder, seed: int) -> None:
+    observation, info = recorder.reset(seed=seeded(seed)[1])
+    while recorder.marks:
         action = agent.act(observation, info)
-        after, reward, terminated, truncated, info = tally.step(action)
+        after, reward, terminated, truncated, info = recorder.step(action)
         agent.observe(observation, action, reward, after, terminated, truncated, info)
-        tally.take_if_due()
-        observation, info = tally.reset() if terminated or truncated else (after, info)
+        recorder.take_if_due()
+        observation, info = recorder.reset() if terminated or truncated else (after, info)
 
 
 @contextlib.contextmanager

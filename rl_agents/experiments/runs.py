@@ -1,17 +1,30 @@
 """Run one agent over a batch of seeds. This is the unit of work that a thread, process or machine gets."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from threading import Event
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_agents.experiments import external_agents
 from rl_agents.experiments.design import Budget, Maker, Source
-from rl_agents.experiments.scoring import Columns, Scorer, counted, rms
+from rl_agents.experiments.scoring import Columns, Scorer, bandit_measures, counted, rms
+from rl_agents.learning.engine import many_seeds, training
 from rl_agents.learning.engine.checkpoints import Checkpoints
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.learning.engine.training import Run
+from rl_envs.catalogue.bandits import means_of_testbeds
+from rl_envs.envs.stand_ins import stand_in
+
+
+class Group(NamedTuple):
+    """Runs in a row that face one problem, or testbeds that differ only in their `means`."""
+
+    runs: slice
+    env: Env
+    means: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -22,52 +35,88 @@ class Task:
     budget: Budget
     scorer: Scorer | None  # of the first seed's environment
     shape: tuple[int, int]
-    guest: bool  # not one of our learners
+    external: bool  # not one of our learners
     target: np.ndarray | None  # a predictor's policy, under the first seed
     compiled: bool
+    copyable: bool  # whether copies of one agent can serve for all seeds on one problem
+    testbeds: bool  # whether they can serve on all of the testbeds too
 
     def run(self, stop: Event | None = None) -> Columns:
         """(seeds, checkpoints) measures. A predictor adds `error_sum`, by checkpoint and state.
 
-        A guest adds `trained_steps`, which ends past the budget if it had a rollout to finish.
+        An external agent adds `trained_steps`, which ends past the budget if it had a rollout to finish.
         """
-        marks, source, shared = list(self.budget.marks), self.source, self.scorer
-        predicts, by_episode = self.target is not None, self.budget.unit == "episode"
-        rows = Checkpoints.blank(
-            np.tile(marks, len(self.seeds)), by_episode, self.shape if shared else (0, 0), predicts
-        )
+        parts, report = [], partial(_check, stop)
+        for group in self._groups():
+            seeds = self.seeds[group.runs]
+            shape, predicts = self.shape if self.scorer else (0, 0), self.target is not None
+            rows = Checkpoints.blank(
+                np.tile(self.budget.marks, len(seeds)), self.budget.unit == "episode", shape, predicts
+            )
+            if self.external:
+                steps = external_agents.record(self.maker, group.env, seeds[0], rows, list(self.budget.marks))
+                parts.append(self._measures(group, rows, None))
+                parts[-1]["trained_steps"] = np.append(parts[-1]["step"][0, :-1], steps)[None]
+            else:
+                parts.append(self._measures(group, rows, self._train(group, seeds, rows, report)))
+            if not self.compiled:
+                group.env.close()
+        return {
+            name: sum(part[name] for part in parts)
+            if name == "error_sum"
+            else np.concatenate([part[name] for part in parts])
+            for name in parts[0]
+        }
+
+    def _groups(self) -> Iterator[Group]:
+        source, seeds = self.source, self.seeds
+        # A seeded reset makes an environment of the compiled loop as good as new. Others may remember things.
+        if source.fixed and self.compiled and (self.copyable or self.target is None):
+            yield Group(slice(None), source.make(seeds[0]))
+        elif self.testbeds:
+            yield Group(slice(None), source.make(seeds[0]), means_of_testbeds(self.shape[1], seeds))
+        elif not self.copyable:
+            yield from (Group(slice(run, run + 1), source.make(seed)) for run, seed in enumerate(seeds))
+        else:
+            first, env = 0, source.make(seeds[0])
+            problem = _problem(env)
+            for run in range(1, len(seeds)):
+                if (found := _problem(other := source.make(seeds[run]))) != problem or not found:
+                    yield Group(slice(first, run), env)
+                    first, env, problem = run, other, found
+            yield Group(slice(first, None), env)
+
+    def _train(self, group: Group, seeds: list[int], rows: Checkpoints, report: Callable[[], Any]) -> Learner:
+        """Fill the rows. Gives the last agent made."""
+        if self.copyable and (len(seeds) > 1 or group.means is not None):
+            agent = self._agent(group.env, seeds[0])
+            many_seeds.record(agent.run, agent.watched(), seeds, rows, report, group.means)
+            return agent
+        count = len(self.budget.marks)
+        for number, seed in enumerate(seeds):
+            agent = self._agent(group.env, seed)
+            training.record(
+                agent.run, rows, range(number * count, (number + 1) * count), agent.watched, report
+            )
+        return agent
+
+    def _measures(self, group: Group, rows: Checkpoints, agent: Learner | None) -> Columns:
         totals, greedy, estimates, pulls = (
-            table.reshape(len(self.seeds), len(marks), *table.shape[1:])
+            table.reshape(len(table) // len(self.budget.marks), len(self.budget.marks), *table.shape[1:])
             for table in (rows.totals, rows.greedy, rows.estimates, rows.pulls)
         )
-        scores, error_sum, env, trained = [], np.zeros(()), None, []
-        for number, seed in enumerate(self.seeds):
-            # A seeded reset makes a bare TabularEnv as good as new. Others may remember things.
-            if env is None or not (source.fixed and self.compiled):
-                env = source.make(seed)
-            if self.guest:
-                trained.append(external_agents.record(self.maker, env, seed, rows, marks))
-            else:
-                Run(agent := self._agent(env, seed)).record(rows, marks, stop)
-            if shared and (predicts or not source.fixed):
-                scorer, one = shared if source.fixed else shared.on(env), slice(number, number + 1)
-                if predicts:
-                    errors = scorer.errors(policy := agent.policy, estimates[number])
-                    scores.append({"rms_error": rms(errors)[None]})
-                    # Bias is a mean over runs, which makes sense only where all estimate the same values.
-                    same = scorer is shared and np.array_equal(policy, self.target)  # type: ignore[arg-type]
-                    error_sum = error_sum + errors if same else np.full((len(marks), 1), np.nan)
-                else:
-                    scores.append(scorer.control(greedy[one], pulls[one]))
-            if not self.compiled:
-                env.close()
-
-        if shared and not scores:
-            scores = [shared.control(greedy, pulls)]  # all runs at once
-        scored = {name: np.concatenate([part[name] for part in scores]) for name in (scores or [{}])[0]}
-        if trained:
-            scored["trained_steps"] = np.column_stack([totals["steps"][:, :-1], trained])
-        return counted(totals) | scored | ({"error_sum": error_sum} if error_sum.ndim else {})
+        if self.scorer is None:
+            return counted(totals)
+        if group.means is not None:
+            return counted(totals) | bandit_measures(group.means[:, None], greedy, pulls)
+        scorer = self.scorer if self.source.fixed else self.scorer.on(group.env)
+        if not isinstance(agent, Predictor):
+            return counted(totals) | scorer.control(greedy, pulls)
+        errors = scorer.errors(policy := agent.policy, estimates)
+        # Bias is a mean over runs, which makes sense only where all estimate the same values.
+        same = scorer is self.scorer and np.array_equal(policy, self.target)  # type: ignore[arg-type]
+        error_sum = errors.sum(axis=0) if same else np.full((errors.shape[1], 1), np.nan)
+        return counted(totals) | {"rms_error": rms(errors), "error_sum": error_sum}
 
     def _agent(self, env: Env, seed: int) -> Learner:
         agent = self.maker(env, seed=seed)
@@ -80,3 +129,14 @@ class Task:
         if isinstance(agent, Predictor) != (self.target is not None):
             raise ValueError("an agent must be a predictor for every seed or for none")
         return agent
+
+
+def _problem(env: Env) -> tuple[int, int | None] | None:
+    """Equal for environments that sample one and the same model, so long as the first is kept."""
+    found = stand_in(env, steps=0)
+    return found and (id(found.dynamics), found.limit)
+
+
+def _check(stop: Event | None) -> None:
+    if stop and stop.is_set():  # Ctrl-C reaches only the main thread
+        raise InterruptedError

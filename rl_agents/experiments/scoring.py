@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.engine.checkpoints import Checkpoints, packed, unpacked
+from rl_agents.learning.engine.checkpoints import Checkpoints, packed, take, unpacked
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.learning.engine.training import take_checkpoint
 from rl_agents.planning import evaluate, solve
 from rl_agents.problems import find_model
 from rl_envs import MDP
@@ -75,35 +74,53 @@ class Scorer:
         if isinstance(learner, Predictor):
             return float(rms(self.errors(learner.policy, learner.V[None]))[0])
         rows = Checkpoints.blank(np.zeros(1, np.int64), False, learner.shape, predicts=False)
-        take_checkpoint(rows, learner)
+        take(rows, 0, learner.seen, learner.watched())
         return float(self.gaps(rows.greedy)[0])
 
     def gaps(self, greedy: np.ndarray) -> np.ndarray:
         """The optimal value less that of each policy in `Checkpoints.greedy`, with any axes in front."""
-        mdp = self.mdp
-        if self.gamma == 0 and mdp.n_states == 1:  # a bandit has thousands of runs, so do all at once
-            values = (_shares(mdp, greedy) * mdp.mean_rewards).sum(axis=(-2, -1))
-        else:
-            rows = greedy.reshape(-1, *greedy.shape[-2:])
-            if self.criterion["horizon"]:  # each value takes a sweep for every step, so the cache must hit
-                rows = np.array([_where_reached(mdp, row) for row in rows])
-            values = np.reshape([self._value(row.tobytes()) for row in rows], greedy.shape[:-2])
-        gaps = self.optimum - values
-        return np.where(gaps <= ROUNDING * abs(self.optimum), 0.0, gaps)
+        rows = greedy.reshape(-1, *greedy.shape[-2:])
+        if self.criterion["horizon"]:  # each value takes a sweep for every step, so the cache must hit
+            rows = np.array([_where_reached(self.mdp, row) for row in rows])
+        return _gaps(
+            self.optimum, np.reshape([self._value(row.tobytes()) for row in rows], greedy.shape[:-2])
+        )
 
     def control(self, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
         """The measures of (runs, checkpoints, ...) greedy actions and, on a bandit, (..., A) pulls."""
-        columns = {"gap": self.gaps(greedy), "optimum": np.full(len(greedy), self.optimum)}
-        if self.mdp.n_states == 1 and (self.gamma == 0 or not self.mdp.outcomes.terminated.any()):
-            loss = self.mdp.mean_rewards[0].max() - self.mdp.mean_rewards[0]
-            columns["regret"] = (pulls * loss).sum(axis=-1)
-            columns["optimal_share"] = pulls @ (loss == 0) / pulls.sum(axis=-1)
-        return columns
+        mdp, columns = self.mdp, {}
+        if mdp.n_states == 1 and (self.gamma == 0 or not mdp.outcomes.terminated.any()):
+            columns = bandit_measures(mdp.mean_rewards[None], greedy, pulls)
+            if self.gamma == 0:
+                return columns
+        return columns | {"gap": self.gaps(greedy), "optimum": np.full(len(greedy), self.optimum)}
 
     def errors(self, policy: np.ndarray, estimates: np.ndarray) -> np.ndarray:
-        """(checkpoints, states) errors, over the states that the (S, A) policy can act in."""
+        """(..., states) errors, over the states that the (S, A) policy can act in."""
         states, values = self._truth(policy.tobytes())
-        return estimates[:, states] - values
+        return estimates[..., states] - values
+
+
+def bandit_measures(means: np.ndarray, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
+    """At gamma 0, for all runs at once. `means` is (runs, 1, arms), or (1, 1, arms) for one bandit."""
+    best, tied = means.max(axis=-1), unpacked(greedy[:, :, 0], means.shape[-1])
+    loss = best[..., None] - means
+
+    def total(counts: np.ndarray, worth: np.ndarray) -> np.ndarray:
+        return np.einsum("rca,ra->rc", counts.astype(float), np.broadcast_to(worth[:, 0], counts[:, 0].shape))
+
+    ones = np.ones_like(means)
+    return {
+        "gap": _gaps(best, total(tied, means) / total(tied, ones)),
+        "optimum": np.broadcast_to(best[:, 0], len(greedy)),
+        "regret": total(pulls, loss),
+        "optimal_share": total(pulls, 1.0 * (loss == 0)) / total(pulls, ones),
+    }
+
+
+def _gaps(optimum: Any, values: np.ndarray) -> np.ndarray:
+    gaps = optimum - values
+    return np.where(gaps <= ROUNDING * np.abs(optimum), 0.0, gaps)
 
 
 def rms(errors: np.ndarray) -> np.ndarray:
@@ -111,10 +128,10 @@ def rms(errors: np.ndarray) -> np.ndarray:
 
 
 def _shares(mdp: MDP, greedy: np.ndarray) -> np.ndarray:
-    """(..., S, A) probabilities, shared equally among the greedy actions."""
+    """(S, A) probabilities, shared equally among the greedy actions."""
     tied = unpacked(greedy, mdp.n_actions)
     shares = tied / tied.sum(axis=-1, keepdims=True)
-    if mdp.masked and shares.ndim == 2:  # a masked action acts as the first legal one
+    if mdp.masked:  # a masked action acts as the first legal one
         return np.bincount(mdp.acting_pairs().ravel(), shares.ravel(), shares.size).reshape(shares.shape)
     return shares
 

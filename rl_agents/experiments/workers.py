@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Generator, Iterator, Mapping
+from concurrent import futures
 from threading import Event
 from typing import Any, TypeVar
 
@@ -25,26 +26,39 @@ def finished(
     # Compiled runs release the GIL, so threads serve them at no cost. Others need processes.
     compiled = {key: task for key, task in tasks.items() if task.compiled}
     plain = {key: task for key, task in tasks.items() if not task.compiled}
-    # Setting a run up holds the GIL, so threads only get in each other's way on very short runs.
-    short = all(task.budget.steps < (2000 if task.source.fixed else 20_000) for task in compiled.values())
-    stop = Event()
+    # Making an agent holds the GIL, so threads only get in each other's way on very short runs.
+    short = all(task.budget.steps < _worth_a_thread(task) for task in compiled.values())
+    yield from _on_threads(compiled, workers or (1 if short else joblib.cpu_count()))
+    effort = sum(
+        len(task.seeds) * task.budget.steps * (100 if task.external else 1) for task in plain.values()
+    )
+    if plain:
+        processes = workers or (-1 if effort > WORTH_A_PROCESS else 1)
+        parallel = joblib.Parallel(processes, backend="loky", return_as="generator_unordered", batch_size=1)
+        yield from parallel(joblib.delayed(_run)(key, task) for key, task in plain.items())
+
+
+def _worth_a_thread(task: Task) -> int:
+    """The steps of one run from which a second thread pays."""
+    if task.copyable:
+        return 500 if task.source.fixed or task.testbeds else 2000
+    return 2000 if task.source.fixed else 20_000
+
+
+def _on_threads(tasks: Mapping[K, Task], workers: int) -> Iterator[tuple[K, Columns]]:
+    if workers == 1:
+        yield from ((key, task.run()) for key, task in tasks.items())
+        return
+    pool, stop = futures.ThreadPoolExecutor(workers), Event()
     try:
-        yield from _parallel(compiled, workers or (1 if short else -1), "threading", stop)
+        for future in futures.as_completed([pool.submit(_run, *item, stop) for item in tasks.items()]):
+            yield future.result()
     finally:
-        stop.set()  # joblib cannot end a thread, so the runs end themselves
-    effort = sum(len(task.seeds) * task.budget.steps * (100 if task.guest else 1) for task in plain.values())
-    yield from _parallel(plain, workers or (-1 if effort > WORTH_A_PROCESS else 1), "loky")
+        stop.set()  # a thread cannot be ended from outside, so the runs end themselves
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _parallel(
-    tasks: Mapping[K, Task], workers: int, backend: str, stop: Event | None = None
-) -> Iterator[tuple[K, Columns]]:
-    if tasks:
-        parallel = joblib.Parallel(workers, backend=backend, return_as="generator_unordered", batch_size=1)
-        yield from parallel(joblib.delayed(_run)(key, task, stop) for key, task in tasks.items())
-
-
-def _run(key: Any, task: Task, stop: Event | None) -> tuple[Any, Columns]:
+def _run(key: Any, task: Task, stop: Event | None = None) -> tuple[Any, Columns]:
     return key, task.run(stop)
 
 

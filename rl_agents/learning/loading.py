@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 import rl_agents
-from rl_agents.learning import migration
-from rl_agents.learning.engine import saving
+from rl_agents.learning.engine import migration, saving
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.policies.forms import Weights
@@ -19,7 +18,7 @@ OTHER_MODEL = "another model. If only the order of numbered labels differs, buil
 
 
 def load(path: FileName, env: Env) -> Learner:
-    """A saved agent, ready to carry on. A class of your own must be defined before one that uses it is loaded.
+    """A saved agent, ready to carry on. If it uses a class of your own, define that first.
 
     - `path`: a file that a learner's `save` wrote, in this release or any earlier one.
     - `env`: an environment like the one that it was saved on. One of ours is put back where that one was.
@@ -55,7 +54,11 @@ def _check_environment(path: FileName, saved: dict[str, Any], here: dict[str, An
     ignored = "id" if saved["model"] else "model"  # a model says more than an id
     for key in saved:
         if key != ignored and saved[key] != here[key]:
-            what = OTHER_MODEL if key == "model" else f"the {key.replace('_', ' ')} {saved[key]}, not {here[key]}"
+            what = (
+                OTHER_MODEL
+                if key == "model"
+                else f"the {key.replace('_', ' ')} {saved[key]}, not {here[key]}"
+            )
             raise ValueError(f"{path} is for another environment, {saved['id']}: it has {what}")
 
 

@@ -37,7 +37,11 @@ def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None
         return None
     if found.author is TabularEnv:
         made: StandIn = StandIn(env, found.model.dynamics)
-    elif _is_stock_toy_text(found) and steps > CHECK_STEPS + len(found.model) / STATES_PER_STEP and (table := _toy_text_table(found)) is not None:
+    elif (
+        _is_stock_toy_text(found)
+        and steps > CHECK_STEPS + len(found.model) / STATES_PER_STEP
+        and (table := _toy_text_table(found)) is not None
+    ):
         made = ToyTextStandIn(env, table)
     else:
         return None
@@ -146,7 +150,7 @@ def _toy_text_table(found: Description) -> TableDynamics | None:
 
 
 def _sampled_as_toy_text(found: Description, start: np.ndarray) -> TableDynamics | None:
-    """Gymnasium takes the first outcome whose running total is above the draw, or the very first if none is."""
+    """Gymnasium takes the first outcome whose running total is above the draw, or else the very first."""
     n_states, n_actions = int(found.layer.observation_space.n), int(found.layer.action_space.n)
     rows, numbers = [], []
     for outcomes in (found.model[s][a] for s in range(n_states) for a in range(n_actions)):

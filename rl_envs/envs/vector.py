@@ -10,7 +10,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rl_envs import catalogue, checks
+from rl_envs import checks
 from rl_envs.envs.rendering import Move, Renderer
 from rl_envs.envs.tabular import TabularEnv, starting_state
 from rl_envs.jit import Kernel, Pinned, compiled, unpin
@@ -284,5 +284,3 @@ class TabularVectorEnv(VectorEnv):
         if len(seed) != self.num_envs:
             raise ValueError(f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}")
         return [None if each is None else checks.integer("seed", each, 0) for each in seed]
-
-

@@ -9,6 +9,8 @@ from typing import Any
 
 from numba import njit, types
 from numba.core import imputils
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
 from numba.core.errors import NumbaError, TypingError
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.core.typing.typeof import Purpose
@@ -32,14 +34,32 @@ def dispatcher(function: Any, source: Fingerprint, **options: Any) -> Any:
     return njit(copy, **OPTIONS, **options)
 
 
+class _ForInlining(JITCodeLibrary):
+    """Code that only ever runs inside a kernel, so optimising and assembling it alone would be wasted."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 class _Callee:
     """A function compiled for one set of arguments, to be inlined where it is called."""
 
     def __init__(self, function: Any, source: Fingerprint, args: Any, keywords: Any) -> None:
         # A wrong index in a user's own rule raises IndexError instead of corrupting memory.
         compiler = dispatcher(function, source, **INLINED, boundscheck=not is_ours(function))
-        _, parameters, folded, _ = compiler.get_call_template(args, keywords)
-        self.result = compiler.overloads[tuple(folded)]
+        parameters, folded = compiler.fold_argument_types(args, keywords)
+        target, flags = compiler.targetdescr, Flags()
+        target.options.parse_as_flags(flags, compiler.targetoptions)
+        # A user's function may print, which works only if it is also compiled on its own.
+        flags.no_compile = is_ours(function)
+        library = (
+            _ForInlining(target.target_context.codegen(), function.__name__) if flags.no_compile else None
+        )
+        contexts = target.typing_context, target.target_context
+        self.result = compile_extra(*contexts, compiler.py_func, tuple(folded), None, flags, {}, library)
         self.signature = self.result.signature.replace(pysig=parameters)
         compiler.targetctx.insert_func_defn([(self.lower, self, self.signature.args)])
 

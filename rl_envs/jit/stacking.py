@@ -8,18 +8,20 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rl_envs.jit.marks import compiled
-
 LINE = 64  # bytes in a cache line
 
 
 @intrinsic
-def _shift(typing: Any, value: Any, offset: Any) -> Any:
-    """`value` with each of its arrays and records so many bytes further on in memory."""
+def _copy_at(typing: Any, stacked: Any, index: Any) -> Any:
+    """In compiled code: one of the copies. It is no method, since Numba cannot return a record from one."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        offset = builder.mul(builder.extract_value(args[0], 1), args[1])
+
         def further(pointer: Any) -> Any:
-            return builder.bitcast(builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [args[1]]), pointer.type)
+            return builder.bitcast(
+                builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [offset]), pointer.type
+            )
 
         def shifted(kind: Any, native: Any) -> Any:
             if isinstance(kind, types.Array):
@@ -27,19 +29,20 @@ def _shift(typing: Any, value: Any, offset: Any) -> Any:
                 array.data = further(array.data)
                 return array._getvalue()
             for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-                native = builder.insert_value(native, shifted(part, builder.extract_value(native, index)), index)
+                native = builder.insert_value(
+                    native, shifted(part, builder.extract_value(native, index)), index
+                )
             return further(native) if isinstance(kind, types.Record) else native
 
-        return shifted(value, args[0])
+        return shifted(stacked[0], builder.extract_value(args[0], 0))
 
-    return value(value, offset), generate
+    return stacked[0](stacked, types.intp), generate
 
 
 CAN_STACK = not config.DISABLE_JIT
-shift: Callable[[Any, int], Any] = _shift if CAN_STACK else lambda value, offset: value
+copy_at: Callable[[Any, int], Any] = _copy_at if CAN_STACK else lambda stacked, index: stacked.first
 
 
-@compiled
 class Stacked(NamedTuple):
     """Copy i is `first`, with every array and record `i * stride` bytes further on. Numbers are shared.
 
@@ -74,10 +77,6 @@ class Stacked(NamedTuple):
         memory[1:] = memory[0]
         return cls(first, stride)
 
-    def at(self, index: int) -> Any:
-        """In compiled code: one of the copies."""
-        return shift(self.first, index * self.stride)
-
 
 def across(stacked: Stacked, part: Any) -> np.ndarray:
     """An array or record of `stacked.first` in every copy, as a view with one more axis in front."""
@@ -85,7 +84,9 @@ def across(stacked: Stacked, part: Any) -> np.ndarray:
     while memory.base is not None:
         memory = memory.base
     offset = _identity(array)[0] - _identity(memory)[0] if array.size else 0
-    return np.ndarray((len(memory), *array.shape), array.dtype, memory, offset, (stacked.stride, *array.strides))
+    return np.ndarray(
+        (len(memory), *array.shape), array.dtype, memory, offset, (stacked.stride, *array.strides)
+    )
 
 
 def arrays(value: Any) -> list[np.ndarray]:

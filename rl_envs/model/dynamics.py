@@ -27,7 +27,7 @@ class Dynamics(Protocol):
         """The next state, the reward, and whether the episode terminated."""
 
     def mask(self, state: int, legal: np.ndarray) -> None:
-        """Write the state's action mask to `legal`, if there are masks."""
+        """Write the state's action mask to its row of `legal`, if there are masks."""
 
 
 @compiled
@@ -91,7 +91,7 @@ class TableDynamics(NamedTuple):
 
     def mask(self, state: int, legal: np.ndarray) -> None:
         for action in range(self.masks.shape[1]):
-            legal[action] = self.masks[state, action]
+            legal[state, action] = self.masks[state, action]
 
     def search(self, below: np.ndarray, uniform: float, low: Any, high: Any) -> int:
         """`bisect.bisect_right`, which compiled code cannot call."""

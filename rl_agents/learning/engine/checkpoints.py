@@ -31,8 +31,8 @@ class Watched(NamedTuple):
 
     def are_live(self, rule: Any) -> bool:
         """Whether they are the very arrays that the rule keeps up to date, so compiled code can read them."""
-        own = [array.__array_interface__ for array in arrays(rule)]
-        return all(table.__array_interface__ in own for table in self[:2] if table.size)
+        own = [(array.ctypes.data, array.shape, array.strides) for array in arrays(rule)]
+        return all((table.ctypes.data, table.shape, table.strides) in own for table in self[:2] if table.size)
 
 
 @compiled

@@ -7,9 +7,10 @@ import numpy as np
 from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched
 from rl_agents.learning.engine.core import Core
 from rl_agents.learning.engine.run import START_IGNORED
+from rl_agents.learning.parts.experience import Experience
 from rl_agents.learning.parts.storage import apart, fields
 from rl_envs.jit import Kernel, compiled
-from rl_envs.jit.stacking import Stacked
+from rl_envs.jit.stacking import Stacked, copy_at
 from rl_envs.model.dynamics import Dynamics
 
 # A step waits for the one before it, so the processor is given this many runs to work on in the meantime.
@@ -44,11 +45,11 @@ class Limits(NamedTuple):
     steps: int = NEVER  # the budget, counted from the agent's very first step
     episodes: int = NEVER
 
-    def review(self, place: Any, lane: Lane, checkpoints: Checkpoints) -> None:
+    def review(self, place: Any, seen: Experience, watched: Watched, checkpoints: Checkpoints) -> None:
         """Take a checkpoint if one is due, stop if the budget is spent, and note when to look again."""
-        clock = lane.core.seen.clock
+        clock = seen.clock
         if checkpoints.due(place.row, clock):
-            checkpoints.take(place.row, lane.core.seen, lane.watched)
+            checkpoints.take(place.row, seen, watched)
             place.row += 1
         mark = checkpoints.marks[place.row]
         place.step_due = self.steps if checkpoints.by_episode else min(mark, self.steps)
@@ -69,47 +70,47 @@ def drive(
     checkpoints: Checkpoints,
 ) -> None:
     """Use each lane's draws up to its `stop`, unless its budget is spent or its agent pauses first."""
-    for first in range(0, len(places), INTERLEAVED):
-        moved = True
-        while moved:
-            moved = False
-            for number in range(first, min(first + INTERLEAVED, len(places))):
-                index = np.uint64(number)
-                place = places[index]
-                if place.used >= place.stop:
-                    continue
-                lane, dynamics, draw = lanes.at(number), environments.at(number), np.uint64(place.used)
-                core, clock = lane.core, lane.core.seen.clock
-                place.used, moved = place.used + 1, True
-                if not place.under_way:
-                    _reset(core, dynamics, place, uniform[index, draw])
-                    continue
-                noise = normal[index, draw] if dynamics.gaussian else 0.0
-                _step(core, dynamics, place, uniform[index, draw], noise, limits.episode_length)
-                if clock.steps >= place.step_due or clock.episodes >= place.episode_due or clock.paused:
-                    limits.review(place, lane, checkpoints)
+    first = last = number = waiting = 0
+    while True:
+        # Take turns among a few lanes until none can move, and then go on to the next few.
+        if waiting == last - first:
+            first, last, waiting = last, min(last + INTERLEAVED, len(places)), 0
+            if first == last:
+                return
+        number = number + 1 if first <= number + 1 < last else first
+        index = np.uint64(number)
+        place = places[index]
+        if place.used >= place.stop:
+            waiting += 1
+            continue
+        core, watched = copy_at(lanes, number)
+        dynamics: Dynamics = copy_at(environments, number)
+        seen, draw = core.seen, np.uint64(place.used)
+        place.used, waiting = place.used + 1, 0
 
+        if not place.under_way:
+            wanted = core.rule.start_state()
+            if wanted >= len(seen.legal):
+                raise ValueError("the rule chose a start outside the observation space")
+            place.state = dynamics.reset(uniform[index, draw], wanted)
+            if wanted >= 0 and place.state != wanted:
+                raise ValueError(START_IGNORED)
+            dynamics.mask(place.state, seen.legal)
+            place.elapsed, place.under_way = 0, True
+            continue
 
-@compiled
-def _reset(core: Core, dynamics: Dynamics, place: Any, uniform: float) -> None:
-    wanted = core.rule.start_state()
-    if wanted >= len(core.seen.legal):
-        raise ValueError("the rule chose a start outside the observation space")
-    state = dynamics.reset(uniform, wanted)
-    if wanted >= 0 and state != wanted:
-        raise ValueError(START_IGNORED)
-    dynamics.mask(state, core.seen.legal[state])
-    place.state, place.elapsed, place.under_way = state, 0, True
-
-
-@compiled
-def _step(core: Core, dynamics: Dynamics, place: Any, uniform: float, normal: float, limit: int) -> None:
-    state: Any = np.int64(place.state)
-    action = core.act(state)
-    next_state: Any
-    next_state, reward, terminated = dynamics.step(state, action, uniform, normal)
-    place.state, place.action, place.elapsed = next_state, action, place.elapsed + 1
-    if not terminated:
-        dynamics.mask(next_state, core.seen.legal[next_state])
-    next_state = np.int64(next_state)
-    place.under_way = not core.observe(state, action, reward, next_state, terminated, place.elapsed >= limit)
+        state, elapsed = np.int64(place.state), place.elapsed + 1
+        action = core.act(state)
+        noise = normal[index, draw] if dynamics.gaussian else 0.0
+        after, reward, terminated = dynamics.step(state, action, uniform[index, draw], noise)
+        place.state, place.action, place.elapsed = after, action, elapsed
+        if not terminated:
+            dynamics.mask(after, seen.legal)
+        if core.observe(state, action, reward, np.int64(after), terminated, elapsed >= limits.episode_length):
+            place.under_way = False
+        if (
+            seen.clock.steps >= place.step_due
+            or seen.clock.episodes >= place.episode_due
+            or seen.clock.paused
+        ):
+            limits.review(place, seen, watched, checkpoints)

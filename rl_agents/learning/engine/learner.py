@@ -104,7 +104,7 @@ class Learner(Readout):
         """Learn from one step. One that does not follow on from the last starts an episode.
 
         - `observation`, `action`: where the step began, and what was really done there.
-        - `reward`, `next_observation`, `terminated`, `truncated`, `info`: as the environment's `step` gave them.
+        - `reward`, `next_observation`, `terminated`, `truncated`, `info`: as `step` gave them.
         """
         run = self.run
         state, number = run.observations.number(observation), run.actions.number(action)

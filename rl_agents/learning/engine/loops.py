@@ -26,7 +26,9 @@ class PlainLoop:
             if state is None:
                 state = run.reset()
             action = choose(state)
-            observation, reward, terminated, truncated, info = step(as_action(action) if as_action else action)
+            observation, reward, terminated, truncated, info = step(
+                as_action(action) if as_action else action
+            )
             state = learn_from(state, action, reward, observation, terminated, truncated, info)
             if state is None:
                 episodes -= 1
@@ -36,7 +38,7 @@ class PlainLoop:
 
 
 class CompiledLoop(PlainLoop):
-    """Does in machine code what the environment and its time limit would do, then tells them where they are."""
+    """Does in machine code what the environment and its time limit would do, then brings them up to date."""
 
     def __init__(self, run: Run, state: int | None, env: StandIn) -> None:
         super().__init__(run, state)
@@ -58,7 +60,7 @@ class CompiledLoop(PlainLoop):
                 env.reseed(run.env_seed)
                 run.env_seed = None
         last = int(clock["steps"]) + steps, min(int(clock["episodes"]) + episodes, NEVER)
-        limits = Limits(min(env.limit or NEVER, NEVER), *last)
+        limits = Limits(int(min(env.limit or NEVER, NEVER)), *last)
         place["state"], place["under_way"] = self.state or 0, self.state is not None
         place["elapsed"], place["used"], place["step_due"], place["spent"] = clock["length"], 0, 0, False
         uniform = normal = NO_DRAWS
@@ -69,7 +71,15 @@ class CompiledLoop(PlainLoop):
                     sure = min(last[0] - int(clock["steps"]), last[1] - int(clock["episodes"]))
                     (uniform, normal), place["used"] = env.take_draws(sure), 0
                 place["stop"], lanes = len(uniform), Stacked(Lane(run.core, self.watched))
-                given = lanes, self.environments, self.places, uniform[None], normal[None], limits, self.checkpoints
+                given = (
+                    lanes,
+                    self.environments,
+                    self.places,
+                    uniform[None],
+                    normal[None],
+                    limits,
+                    self.checkpoints,
+                )
                 self.drive = self.drive or drive.bind(*given, varying=(run.core.rule, self.watched))
                 self.drive(*given)
                 if clock["paused"]:

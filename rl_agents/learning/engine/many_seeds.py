@@ -5,21 +5,24 @@ Each copy gives the very bits that an agent made with its seed would give.
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched
 from rl_agents.learning.engine.lanes import INTERLEAVED, Lane, Limits, blank_places, drive
+from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.loops import as_seen_by
 from rl_agents.learning.engine.run import Run
 from rl_agents.learning.engine.training import Pace, endless_watch
 from rl_agents.learning.parts import storage
 from rl_agents.learning.parts.randomness import seeded_at_once
-from rl_envs.envs.stand_ins import StandIn
-from rl_envs.jit.stacking import Stacked, across, arrays
+from rl_envs.envs.stand_ins import StandIn, stand_in
+from rl_envs.jit.marks import is_ours
+from rl_envs.jit.stacking import CAN_STACK, Stacked, across, arrays
 from rl_envs.model.dynamics import BLOCK, draw
-from rl_envs.seeding import generators
+from rl_envs.seeding import MAX_SEED, generators
 
 DRAWS_IN_CACHE = 2**17  # for all lanes together: a megabyte
 MOST_DRAWS = 2**14  # for one lane at a time
@@ -27,22 +30,38 @@ MOST_BYTES = 2**25  # of the agents that are in memory together
 ROW_BYTES = 200  # generously, what a buffer takes for each step or outcome that it holds
 
 
-def record_seeds(
+def can_copy(maker: Any, agent: Learner, seeds: Sequence[int]) -> bool:
+    """Whether the agents that `maker` makes surely differ from `agent` only in their random numbers."""
+    while isinstance(maker, partial):
+        maker = maker.func
+    return (
+        CAN_STACK
+        and maker is type(agent)
+        and is_ours(maker)
+        and agent.loop == "compiled"
+        and not hasattr(agent.rule, "_in_python")
+        and agent.watched().are_live(agent.rule)
+        and max(seeds) <= MAX_SEED
+    )
+
+
+def record(
     run: Run,
     watched: Watched,
-    env: StandIn,
     seeds: Sequence[int],
     checkpoints: Checkpoints,
     report: Callable[[], Any],
     rewards: np.ndarray | None = None,
 ) -> None:
-    """Fill `checkpoints`, an equal share of its rows for each seed, from copies of a new `run` on `env`.
+    """Fill `checkpoints`, an equal share of its rows for each seed, from copies of a new `run`.
 
     `rewards` may give each seed its own reward for every outcome of the model.
     """
     run.drop_history()
+    env = stand_in(run.env)
+    assert env is not None
     rows = len(checkpoints.totals) // len(seeds)
-    limits = Limits(min(env.limit or NEVER, NEVER), *checkpoints.budget(rows - 1))
+    limits = Limits(int(min(env.limit or NEVER, NEVER)), *checkpoints.budget(rows - 1))
     guess = limits.steps if limits.steps < NEVER else 100 * limits.episodes
     draws = min(MOST_DRAWS, (guess + guess // 50) // BLOCK * BLOCK + BLOCK)  # resets take draws too
     width = _width(run, env, limits, draws)
@@ -69,7 +88,7 @@ def record_seeds(
             places["used"][empty] = 0
             places["stop"] = np.minimum(places["used"] + going * -(-pace.steps // count), draws)
             given = lanes, environments, places, uniform, normal, limits, checkpoints
-            kernel = kernel or drive.bind(*given, varying=(run.core.rule, watched))
+            kernel = kernel or drive.bind(*given, varying=(lanes.first.core.rule, lanes.first.watched))
             began = time.perf_counter()
             kernel(*given)
             pace.adapt(began)

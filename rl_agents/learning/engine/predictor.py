@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rl_agents.learning.engine.checkpoints import Watched
-from rl_agents.learning.engine.run import Run
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.engine.run import Run
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.policies.labelled import Source

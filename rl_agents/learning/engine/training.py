@@ -46,7 +46,7 @@ class Training:
         self.loop = PlainLoop(self.run, state) if env is None else CompiledLoop(self.run, state, env)
 
     def advance(self, steps: int, episodes: int, report: Callable[[], Any]) -> None:
-        """Train until the agent has done this many steps or episodes in all, and `report` after each chunk."""
+        """Train until the agent has done this many steps or episodes in all. `report` follows each chunk."""
         run, clock = self.run, self.run.seen.clock
         while (steps_left := steps - int(clock["steps"])) > 0 and episodes > clock["episodes"]:
             run.left_at, began = None, time.perf_counter()  # in case the chunk is interrupted

@@ -125,7 +125,7 @@ def test_ctrl_c_saves_a_run_and_stops_a_comparison(tmp_path):
     code = (
         "import _thread, sys, threading, time, rl_agents.cli as cli\n"
         "def interrupt_once_running():\n"
-        "    while not any(f.f_code.co_name == 'run' and 'drive' in vars(f.f_locals.get('self', cli))"
+        "    while not any(f.f_code.co_name in ('advance', 'record')"
         " for f in sys._current_frames().values()): time.sleep(0.001)\n"
         "    _thread.interrupt_main()\n"
         "threading.Thread(target=interrupt_once_running, daemon=True).start()\n"

@@ -150,7 +150,7 @@ def test_a_long_run_keeps_no_long_history():
 
     rl.compare("ABChain-v0", {"TD": make}, steps=500_000, seeds=1, log=True)
     assert made[-1].episodes > 400_000
-    assert len(made[-1]._core.history.rows) <= 2**14
+    assert len(made[-1].run.core.history.rows) == 0
 
 
 def test_a_grid_and_its_study():

@@ -11,7 +11,7 @@ import pytest
 
 import rl_agents as rl
 from rl_agents.cli.agents import AGENTS
-from rl_agents.learning.engine.saving import _state
+from rl_agents.learning.engine.saving import state
 from rl_envs import MDP
 
 PLAIN = [getattr(rl, name) for name in AGENTS.values()]
@@ -65,7 +65,7 @@ def make(maker, plain=False, **options):
 def memory(agent):
     """All that an agent and its environment hold."""
     env = agent.env.unwrapped
-    held = {path: part.tolist() for path, part in _state(agent) if not path.endswith("scratch")}
+    held = {path: part.tolist() for path, part in state(agent.run).items()}
     stream = env.np_random.bit_generator.state, env._uniform, env._normal[: len(env._uniform)]
     return held | {"env": (env.state, agent.env.get_wrapper_attr("_elapsed_steps"), stream)}
 

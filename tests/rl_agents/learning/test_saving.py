@@ -101,7 +101,7 @@ def test_damaged_edited_and_newer_files_are_refused(path):
     archive.write(path, "agent", 3, header, arrays)
     with pytest.raises(ValueError, match="newer"):
         rl.load(path, melon())
-    arrays["core.rule.recent.rows"]["state"] = 10**9
+    arrays["rule.recent"]["state"] = 10**9
     archive.write(path, "agent", 2, header, arrays)
     with pytest.raises(ValueError, match="checksum"):
         rl.load(path, melon())
