@@ -8,14 +8,14 @@ All of them stand on the one backup in `bellman`.
 
 from rl_agents.planning.analysis import episode_length, occupancy, stationary_distribution
 from rl_agents.planning.evaluation import evaluate, iterative_evaluation
-from rl_agents.planning.methods import (
+from rl_agents.planning.results import Evaluation, PrecisionWarning, Solution
+from rl_agents.planning.solving import (
     linear_program,
     modified_policy_iteration,
     policy_iteration,
     solve,
     value_iteration,
 )
-from rl_agents.planning.results import Evaluation, PrecisionWarning, Solution
 
 __all__ = [
     "Evaluation",

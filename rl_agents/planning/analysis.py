@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.planning.criteria import Criterion
-from rl_agents.planning.following import Following
-from rl_agents.planning.graphs import Graph
-from rl_agents.planning.linear import factorise, krylov
-from rl_agents.planning.model import Model, chain, prepare
-from rl_agents.planning.threads import interruptible
+from rl_agents.planning.criteria.optimising import Criterion
+from rl_agents.planning.fixed_policy import FixedPolicy
+from rl_agents.planning.numerics.linear import factorise, krylov
+from rl_agents.planning.numerics.threads import interruptible
+from rl_agents.planning.operators.chains import induced_chain
+from rl_agents.planning.operators.graphs import TransitionGraph
+from rl_agents.planning.operators.sparse import SparseModel, sparse_model
 from rl_agents.problems import Problem
 from rl_envs.model.reach import distances
 
@@ -28,8 +29,8 @@ def occupancy(
     Weighted by the mean rewards, it adds up to the policy's value. At gamma 1, it is inf where the episode
     may go on for ever.
     """
-    mdp, _, table, schedule, horizon, _ = Following.of(problem, policy, deterministic, horizon)
-    model, start = prepare(mdp), mdp.known_start()
+    mdp, _, table, schedule, horizon, _ = FixedPolicy.of(problem, policy, deterministic, horizon)
+    model, start = sparse_model(mdp), mdp.known_start()
     gamma, horizon, _ = Criterion.of(mdp, gamma, horizon, False)
     if schedule is not None:
         moves, here, taken = gamma * model.matrix()[:, :-1], start, np.zeros(mdp.mask.size)
@@ -39,8 +40,8 @@ def occupancy(
             here = here @ moves[choices]
         return taken.reshape(mdp.mask.shape)
 
-    followed = chain(model, table)
-    moves = gamma * followed.matrix()[:, :-1]
+    chain = induced_chain(model, table)
+    moves = gamma * chain.matrix()[:, :-1]
     if horizon:
         into, here, visits = moves.T.tocsr(), start, np.zeros(mdp.n_states)
         for _ in range(horizon):
@@ -49,8 +50,8 @@ def occupancy(
     elif gamma < 1:
         visits = _visits(moves, start)
     else:
-        visits, settling, _ = _passing(followed, moves, start)
-        visits[settling > 0] = np.inf
+        visits, absorption, _ = _transient_visits(chain, moves, start)
+        visits[absorption > 0] = np.inf
     return np.where(table > 0, visits[:, None], 0) * table
 
 
@@ -66,16 +67,16 @@ def stationary_distribution(problem: Problem, policy: Any, *, deterministic: boo
 
     It also exists for a periodic chain. With several closed classes, each has the chance of ending up in it.
     """
-    mdp, _, table, schedule, *_ = Following.of(problem, policy, deterministic)
+    mdp, _, table, schedule, *_ = FixedPolicy.of(problem, policy, deterministic)
     if schedule is not None:
         raise ValueError("a policy that changes from step to step has no long run")
-    followed, start = chain(prepare(mdp), table), mdp.known_start()
-    moves = followed.matrix()[:, :-1]
-    visits, settling, label = _passing(followed, moves, start)
-    if not settling.any():
+    chain, start = induced_chain(sparse_model(mdp), table), mdp.known_start()
+    moves = chain.matrix()[:, :-1]
+    visits, absorption, label = _transient_visits(chain, moves, start)
+    if not absorption.any():
         return visits / visits.sum()
-    kept, found = np.flatnonzero(settling), np.zeros(mdp.n_states)
-    found[kept] = settling[kept] * interruptible(_shares, moves[kept][:, kept], label[kept])
+    kept, found = np.flatnonzero(absorption), np.zeros(mdp.n_states)
+    found[kept] = absorption[kept] * interruptible(_shares, moves[kept][:, kept], label[kept])
     return found / found.sum()
 
 
@@ -93,18 +94,20 @@ def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
     return shares / np.bincount(label, shares)[label]
 
 
-def _passing(followed: Model, moves: Any, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _transient_visits(
+    chain: SparseModel, moves: Any, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each state: its visits if it is transient, else the chance of settling in its class; its class."""
-    graph = Graph(followed)
+    graph = TransitionGraph(chain)
     label, recurrent = graph.end_components(graph.legal)
     # Found by search, so that rounding can neither invent a way into a class nor lose one.
     source, target = moves.nonzero()
     reached = distances(source, target, start > 0) < np.inf
-    passing, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
-    if len(passing):
-        visits[passing] = _visits(moves[passing][:, passing], start[passing])
-    settling = np.bincount(label, start + visits @ moves)[label]
-    return visits, np.where(reached & recurrent, np.maximum(settling, 1e-300), 0), label
+    transient, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
+    if len(transient):
+        visits[transient] = _visits(moves[transient][:, transient], start[transient])
+    absorption = np.bincount(label, start + visits @ moves)[label]
+    return visits, np.where(reached & recurrent, np.maximum(absorption, 1e-300), 0), label
 
 
 def _visits(moves: Any, start: np.ndarray) -> np.ndarray:

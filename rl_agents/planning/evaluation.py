@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from rl_agents.planning import textbook
-from rl_agents.planning.automatic import automatic
-from rl_agents.planning.criteria import Criterion, plan
-from rl_agents.planning.following import Following
-from rl_agents.planning.iteration import Run, Watcher
-from rl_agents.planning.model import chain, prepare
+from rl_agents.planning.criteria.optimising import Criterion, plan
+from rl_agents.planning.fixed_policy import FixedPolicy
+from rl_agents.planning.methods import textbook
+from rl_agents.planning.methods.automatic import automatic
+from rl_agents.planning.methods.iteration import Callback, Solver
+from rl_agents.planning.operators.chains import induced_chain
+from rl_agents.planning.operators.sparse import sparse_model
 from rl_agents.planning.results import Evaluation
 from rl_agents.problems import Problem
 
@@ -30,8 +31,10 @@ def evaluate(
     `predict`. The last two are taken as greedy; with `deterministic=False`, their probabilities are used.
     It needs an action only in the states that it can reach, and a value that depends on any other is NaN.
     """
-    run = Run(automatic, "policy iteration", tol, automatic=True)
-    return _evaluated(run, Following.of(problem, policy, deterministic, horizon), gamma, average, initial)
+    solver = Solver(automatic, "policy iteration", tol, automatic=True)
+    return _evaluated(
+        solver, FixedPolicy.of(problem, policy, deterministic, horizon), gamma, average, initial
+    )
 
 
 def iterative_evaluation(
@@ -44,18 +47,22 @@ def iterative_evaluation(
     tol: float = 1e-6,
     initial: Any = None,
     deterministic: bool = True,
-    callback: Watcher | None = None,
+    callback: Callback | None = None,
     in_place: bool = False,
 ) -> Evaluation:
     """Like `evaluate`, by sweeps. `callback` and `in_place` are those of `value_iteration`."""
-    run = Run(textbook.sweeps(in_place), "iterative evaluation", tol, callback)
-    return _evaluated(run, Following.of(problem, policy, deterministic, horizon), gamma, average, initial)
+    solver = Solver(textbook.sweeps(in_place), "iterative evaluation", tol, callback)
+    return _evaluated(
+        solver, FixedPolicy.of(problem, policy, deterministic, horizon), gamma, average, initial
+    )
 
 
-def _evaluated(run: Run, policy: Following, gamma: float | None, average: bool, initial: Any) -> Evaluation:
+def _evaluated(
+    solver: Solver, policy: FixedPolicy, gamma: float | None, average: bool, initial: Any
+) -> Evaluation:
     mdp, schedule = policy.mdp, policy.schedule
-    followed = chain(prepare(mdp), policy.table) if schedule is None else None
+    chain = induced_chain(sparse_model(mdp), policy.table) if schedule is None else None
     criterion = Criterion.of(mdp, gamma, policy.horizon, average)
-    V, Q, *rest = plan(run, mdp, criterion, initial, followed, schedule)
+    V, Q, *rest = plan(solver, mdp, criterion, initial, chain, schedule)
     policy.blank_unknown(V, Q)
     return Evaluation(V, Q, *rest, policy.domain, policy.table if schedule is None else schedule)  # type: ignore[call-arg]

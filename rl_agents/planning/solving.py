@@ -7,10 +7,10 @@ near to V. Where rounding puts `tol` out of reach, it warns and reports the boun
 from functools import partial
 from typing import Any
 
-from rl_agents.planning import textbook
-from rl_agents.planning.automatic import automatic
-from rl_agents.planning.criteria import Criterion, plan
-from rl_agents.planning.iteration import Run, Watcher
+from rl_agents.planning.criteria.optimising import Criterion, plan
+from rl_agents.planning.methods import textbook
+from rl_agents.planning.methods.automatic import automatic
+from rl_agents.planning.methods.iteration import Callback, Solver
 from rl_agents.planning.results import Solution
 from rl_agents.problems import Problem, model_of
 from rl_envs import checks
@@ -33,8 +33,8 @@ def solve(
     - `tol`: the greatest error allowed in any value.
     - `initial`: values to start from, or an earlier result. They change the time taken, not the answer.
     """
-    mdp, run = model_of(problem), Run(automatic, "policy iteration", tol, automatic=True)
-    return plan(run, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    mdp, solver = model_of(problem), Solver(automatic, "policy iteration", tol, automatic=True)
+    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
 
 
 def value_iteration(
@@ -45,15 +45,15 @@ def value_iteration(
     average: bool = False,
     tol: float = 1e-6,
     initial: Any = None,
-    callback: Watcher | None = None,
+    callback: Callback | None = None,
     in_place: bool = False,
 ) -> Solution:
     """Like `solve`, by sweeps of the Bellman backup. `callback(k, V)` sees the values after each sweep.
 
     With `in_place`, states are updated in order, and each sees the new values of those before it.
     """
-    mdp, run = model_of(problem), Run(textbook.sweeps(in_place), "value iteration", tol, callback)
-    return plan(run, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    mdp, solver = model_of(problem), Solver(textbook.sweeps(in_place), "value iteration", tol, callback)
+    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
 
 
 def policy_iteration(
@@ -64,11 +64,11 @@ def policy_iteration(
     average: bool = False,
     tol: float = 1e-6,
     initial: Any = None,
-    callback: Watcher | None = None,
+    callback: Callback | None = None,
 ) -> Solution:
     """Like `solve`, by evaluating each greedy policy exactly. `callback(k, V)` sees its values."""
-    mdp, run = model_of(problem), Run(textbook.policy_iteration, "policy iteration", tol, callback)
-    return plan(run, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    mdp, solver = model_of(problem), Solver(textbook.policy_iteration, "policy iteration", tol, callback)
+    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
 
 
 def modified_policy_iteration(
@@ -79,13 +79,13 @@ def modified_policy_iteration(
     average: bool = False,
     tol: float = 1e-6,
     initial: Any = None,
-    callback: Watcher | None = None,
+    callback: Callback | None = None,
     sweeps: int = 20,
 ) -> Solution:
     """Like `policy_iteration`, but each policy is evaluated by only so many `sweeps`."""
     method = partial(textbook.modified_policy_iteration, sweeps=checks.integer("sweeps", sweeps, 1))
-    mdp, run = model_of(problem), Run(method, "modified policy iteration", tol, callback)
-    return plan(run, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    mdp, solver = model_of(problem), Solver(method, "modified policy iteration", tol, callback)
+    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
 
 
 def linear_program(
@@ -97,5 +97,5 @@ def linear_program(
     tol: float = 1e-6,
 ) -> Solution:
     """Like `solve`, as a linear program for SciPy's HiGHS."""
-    mdp, run = model_of(problem), Run(textbook.linear_program, "linear program", tol)
-    return plan(run, mdp, Criterion.of(mdp, gamma, horizon, average), None)
+    mdp, solver = model_of(problem), Solver(textbook.linear_program, "linear program", tol)
+    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), None)

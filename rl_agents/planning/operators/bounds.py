@@ -12,14 +12,15 @@ the expected number of steps to the end. They need not be right: a bad guess onl
 
 import numpy as np
 
-from rl_agents.planning.bellman import expected, largest, noise
-from rl_agents.planning.model import EPS, Model, roundoff
+from rl_agents.planning.numerics.rounding import EPS, roundoff
+from rl_agents.planning.operators.bellman import backup_error, expected, largest
+from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import compiled
 
 
 @compiled
 def error_bound(
-    model: Model, gamma: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray
+    model: SparseModel, gamma: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray
 ) -> float:
     """The width of that range, or inf if these steps prove nothing. Empty `steps` stand for constant ones."""
     size, longest = largest(V), largest(steps) if len(steps) else 1.0
@@ -28,7 +29,7 @@ def error_bound(
         for choice in range(model.first[state], model.first[state + 1]):
             if model.reward[choice] == -np.inf:
                 continue
-            gain, error = Q[choice] - V[state], noise(model, choice, size)
+            gain, error = Q[choice] - V[state], backup_error(model, choice, size)
             drop = (1 - gamma) + gamma * model.ending[choice]
             if len(steps):
                 drop = steps[state] - gamma * expected(model, choice, steps)

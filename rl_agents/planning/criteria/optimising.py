@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.average import solve_average
-from rl_agents.planning.bellman import backup, largest, noise
-from rl_agents.planning.discounted import converge, refine
-from rl_agents.planning.horizon import MAX_HORIZON, blank_policy, induct
-from rl_agents.planning.iteration import Answer, Run
-from rl_agents.planning.model import EPS, Model, prepare
-from rl_agents.planning.quickest import Candidates, quickest
+from rl_agents.planning.criteria.average import solve_average
+from rl_agents.planning.criteria.discounted import converge, refine
+from rl_agents.planning.criteria.horizon import MAX_HORIZON, backward_induction, blank_policy
+from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
+from rl_agents.planning.criteria.total import solve_total
+from rl_agents.planning.methods.fused_policy_iteration import solve_fused
+from rl_agents.planning.methods.iteration import Answer, Solver
+from rl_agents.planning.numerics.rounding import EPS
+from rl_agents.planning.operators.bellman import backup, backup_error, largest
+from rl_agents.planning.operators.sparse import SparseModel, sparse_model
 from rl_agents.planning.results import PrecisionWarning, Solution
-from rl_agents.planning.small import solve_small
-from rl_agents.planning.total import solve_total
 from rl_agents.policies.domain import Domain, rearranged
 from rl_agents.policies.labelled import Labelled
 from rl_agents.problems import discount
@@ -43,34 +44,34 @@ class Criterion(NamedTuple):
 
 
 def plan(
-    run: Run,
+    solver: Solver,
     mdp: MDP,
     criterion: Criterion,
     initial: Any,
-    followed: Model | None = None,
+    chain: SparseModel | None = None,
     schedule: np.ndarray | None = None,
 ) -> Any:
     """A Solution; or the numbers of an Evaluation, for the chain that a policy `followed` or a `schedule`."""
     gamma, horizon, average = criterion
-    model, solving = prepare(mdp), followed is None and schedule is None
-    subject, tol, wasteful = followed or model, run.tol, None
+    model, solving = sparse_model(mdp), chain is None and schedule is None
+    subject, tol, suboptimal = chain or model, solver.tol, None
     if initial is not None and (horizon or average):
         raise ValueError("`initial` is a warm start, which a horizon or an average has no use for")
 
     if horizon:
         policy = blank_policy(horizon if solving else 1, mdp.n_states) if schedule is None else schedule
         if average:
-            run.tol *= horizon / 2
-            if watch := run.watch:
-                run.watch = lambda steps, V: watch(steps, V / steps)
-        V, later, bound = induct(run, subject, gamma, horizon, policy, given=not solving)
+            solver.tol *= horizon / 2
+            if callback := solver.callback:
+                solver.callback = lambda steps, V: callback(steps, V / steps)
+        V, later, bound = backward_induction(solver, subject, gamma, horizon, policy, given=not solving)
         Q = None
     else:
         if average:
-            answer, wasteful = solve_average(run, subject)
-            model = model.paying(np.where(mdp.mask.ravel(), 0, -np.inf))
+            answer, suboptimal = solve_average(solver, subject)
+            model = model.with_rewards(np.where(mdp.mask.ravel(), 0, -np.inf))
         else:
-            answer = _sum_of_rewards(run, subject, gamma, _start(initial, mdp), mdp)
+            answer = _sum_of_rewards(solver, subject, gamma, _start(initial, mdp), mdp)
         V, policy, bound, Q = answer
         later, policy = V, policy - subject.first[:-1]
 
@@ -83,24 +84,24 @@ def plan(
         bound = bound / horizon + EPS * float(np.abs(V).max())
     if bound > tol:
         _report(bound, tol, 4 if solving else 5)
-    summary = V, table, value, bound, " and ".join(run.used) or run.name, run.iterations
+    summary = V, table, value, bound, " and ".join(solver.used) or solver.name, solver.iterations
     if not solving:
         return summary
     if value == -math.inf and isinstance(mdp.layout, Grid):
         _refuse_closed_map(mdp)
-    if wasteful is not None:
-        optimal &= ~wasteful.reshape(optimal.shape)
+    if suboptimal is not None:
+        optimal &= ~suboptimal.reshape(optimal.shape)
         optimal[np.arange(len(policy)), policy] = True  # which may be on its way to an equally good exit
     return Solution(*summary, Domain.of_model(mdp), policy, optimal)
 
 
-def _sum_of_rewards(run: Run, model: Model, gamma: float, V: np.ndarray, mdp: MDP) -> Answer:
-    answer, slow = solve_small(run, model, gamma, V) if run.automatic else (None, False)
+def _sum_of_rewards(solver: Solver, model: SparseModel, gamma: float, V: np.ndarray, mdp: MDP) -> Answer:
+    answer, slow = solve_fused(solver, model, gamma, V) if solver.automatic else (None, False)
     if answer:
-        return quickest(Candidates.of(model, answer, run.tol), answer, run.tol)[0] if slow else answer
+        return quickest(Candidates.of(model, answer, solver.tol), answer, solver.tol)[0] if slow else answer
     if gamma == 1:
-        return solve_total(run, model, V, mdp.states)
-    return refine(run, model, gamma, converge(run, model, gamma, V))
+        return solve_total(solver, model, V, mdp.states)
+    return refine(solver, model, gamma, converge(solver, model, gamma, V))
 
 
 def _start(initial: Any, mdp: MDP) -> np.ndarray:
@@ -142,7 +143,7 @@ def _report(bound: float, tol: float, depth: int) -> None:
 
 @Kernel
 def _conclude(
-    model: Model,
+    model: SparseModel,
     gamma: float,
     later: np.ndarray,
     V: np.ndarray,
@@ -161,6 +162,6 @@ def _conclude(
             choice = model.first[state] + action
             if not known:
                 Q[state, action] = backup(model, choice, gamma, later)
-            good = V[state] - 2 * bound - noise(model, choice, size)
+            good = V[state] - 2 * bound - backup_error(model, choice, size)
             optimal[state, action] = model.reward[choice] > -np.inf and Q[state, action] >= good
     return value

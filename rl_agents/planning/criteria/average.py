@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.automatic import automatic
-from rl_agents.planning.bellman import look_ahead, shaped
-from rl_agents.planning.graphs import Graph
-from rl_agents.planning.iteration import Answer, Estimate, Run
-from rl_agents.planning.merging import Havens, solve_merged
-from rl_agents.planning.model import EPS, Model, roundoff, select
-from rl_agents.planning.quickest import Candidates, quickest
+from rl_agents.planning.criteria.quotient import EndComponents, solve_quotient
+from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
+from rl_agents.planning.methods.automatic import automatic
+from rl_agents.planning.methods.iteration import Answer, Iterate, Solver
+from rl_agents.planning.numerics.rounding import EPS, roundoff
+from rl_agents.planning.operators.bellman import greedy_sweep, shaped
+from rl_agents.planning.operators.graphs import TransitionGraph
+from rl_agents.planning.operators.sparse import SparseModel, select
 
 # In an optimal class the mean regret is within the gain's error. One choice can have more: this much
 # more, if it is taken once in so many steps.
@@ -31,7 +32,7 @@ class Gains(NamedTuple):
     regret: np.ndarray  # per choice: how much worse than the best it is, by the relative values
 
 
-def gains(run: Run, graph: Graph, label: np.ndarray, inside: np.ndarray) -> Gains:
+def gains(solver: Solver, graph: TransitionGraph, label: np.ndarray, inside: np.ndarray) -> Gains:
     """For any relative values, a component's gain lies between its states' least and greatest advantage.
 
     Its greedy policy earns at least the least. Solving a discounted model of those advantages gives better
@@ -56,18 +57,20 @@ def gains(run: Run, graph: Graph, label: np.ndarray, inside: np.ndarray) -> Gain
 
     horizon, earlier = 10.0, np.inf
     while True:
-        _, policy, best = look_ahead(model, 0.0, zeros)
-        high = greatest(np.maximum.reduceat(model.reward + model.slack, first))
-        low = -greatest(model.slack[policy] - best[:-1])
+        _, policy, best = greedy_sweep(model, 0.0, zeros)
+        high = greatest(np.maximum.reduceat(model.reward + model.reward_error, first))
+        low = -greatest(model.reward_error[policy] - best[:-1])
         gain[states], error[states] = (high + low) / 2, (high - low) * (1 + EPS)
-        unsettled = error[states] > np.maximum(run.aim(model) / 2, 8 * greatest(model.slack[policy]))
+        unsettled = error[states] > np.maximum(
+            solver.aim(model) / 2, 8 * greatest(model.reward_error[policy])
+        )
         width = error[states].max(where=unsettled, initial=0)
         if width == 0 or horizon > 1e14:
             break
         horizon, earlier = horizon * 8 if width > earlier / 4 else horizon, width
-        centred = model.paying(np.where(unsettled[owners], model.reward - gain[states][owners], 0))
-        now = Estimate(centred, 1 - 1 / horizon, zeros, width / 20)
-        run.settle(now, lambda _: np.append(np.where(gain > -np.inf, gain, 0), 0))
+        centred = model.with_rewards(np.where(unsettled[owners], model.reward - gain[states][owners], 0))
+        now = Iterate(centred, 1 - 1 / horizon, zeros, width / 20)
+        solver.iterate(now, lambda _: np.append(np.where(gain > -np.inf, gain, 0), 0))
         model = shaped(model, 1.0, now.V)
         bias[states] += now.V[:-1] - greatest(now.V[:-1])
     found.policy[states], found.regret[choices] = choices[policy], best[owners] - model.reward
@@ -75,33 +78,38 @@ def gains(run: Run, graph: Graph, label: np.ndarray, inside: np.ndarray) -> Gain
 
 
 def exact_gains(
-    graph: Graph, label: np.ndarray, inside: np.ndarray, scale: float
+    graph: TransitionGraph, label: np.ndarray, inside: np.ndarray, scale: float
 ) -> tuple[Gains, np.ndarray]:
     """The gains to rounding, for rewards of this `scale`, and the choices inside that have no regret."""
-    found = gains(Run(automatic, "", 1e-13 * scale), graph, label, inside)
+    found = gains(Solver(automatic, "", 1e-13 * scale), graph, label, inside)
     return found, inside & (found.regret <= 1e-11 * scale + 100 * found.error[graph.owners])
 
 
-def solve_average(run: Run, model: Model) -> tuple[Answer, np.ndarray]:
+def solve_average(solver: Solver, model: SparseModel) -> tuple[Answer, np.ndarray]:
     """The answer, and the choices that would lower the gain if they were taken on every visit."""
-    graph, tol = Graph(model), run.tol
+    graph, tol = TransitionGraph(model), solver.tol
     label, inside = graph.end_components(graph.legal)
-    found = gains(run, graph, label, inside)
-    unpaid = model.paying(np.where(graph.legal, 0, -np.inf))
-    run.tol /= 2  # the other half went to the gains
-    havens = Havens(label, inside, found.gain, found.policy)
-    V, policy, bound, _ = solve_merged(run, graph, unpaid, havens, np.zeros(model.n_states + 1))
+    found = gains(solver, graph, label, inside)
+    zero_reward = model.with_rewards(np.where(graph.legal, 0, -np.inf))
+    solver.tol /= 2  # the other half went to the gains
+    components = EndComponents(label, inside, found.gain, found.policy)
+    V, policy, bound, _ = solve_quotient(solver, graph, zero_reward, components, np.zeros(model.n_states + 1))
     answer = Answer(V, policy, bound + float(found.error.max()))
     staying = (V[:-1] <= found.gain + answer.bound)[graph.owners]
-    wasteful = staying & (found.regret > max(tol, answer.bound))
+    suboptimal = staying & (found.regret > max(tol, answer.bound))
     if len(model.reward) > model.n_states:
-        answer, quick = _without_delay(graph, unpaid, inside & staying, found, answer, tol)
-        wasteful[quick] = False
-    return answer, wasteful
+        answer, quick = _break_ties(graph, zero_reward, inside & staying, found, answer, tol)
+        suboptimal[quick] = False
+    return answer, suboptimal
 
 
-def _without_delay(
-    graph: Graph, unpaid: Model, inside: np.ndarray, found: Gains, answer: Answer, tol: float
+def _break_ties(
+    graph: TransitionGraph,
+    zero_reward: SparseModel,
+    inside: np.ndarray,
+    found: Gains,
+    answer: Answer,
+    tol: float,
 ) -> tuple[Answer, np.ndarray]:
     """Reach the end soonest, or else a class with the best gain. `inside` keeps to components that do.
 
@@ -110,23 +118,23 @@ def _without_delay(
     model, owners, error = graph.model, graph.owners, found.error[graph.owners]
     label, best = graph.end_components(inside & (found.regret <= REGRET_PER_ERROR * error))
     # The size of the rewards is read from their rounding error, since their mean may be 0.
-    scale = float(model.slack[best].max(initial=0)) / roundoff(1) or 1e-200
-    candidates = Candidates.of(unpaid, answer, tol, scale)
+    scale = float(model.reward_error[best].max(initial=0)) / roundoff(1) or 1e-200
+    candidates = Candidates.of(zero_reward, answer, tol, scale)
 
     # The gains' errors must not decide which states are in such a class, nor which of two classes is better.
     sure = best & (found.regret <= error)
     sure = best if np.array_equal(sure, best) else graph.end_components(sure)[1]
-    within = graph.having(best)
+    within = graph.states_with(best)
     choosing = candidates.tied & (model.ending < 1) & ~(within[owners] & inside)
     rivals = choosing.any() and len(np.unique(label[within])) + model.ending.any() > 1
-    if rivals or not np.array_equal(graph.having(sure), within):
+    if rivals or not np.array_equal(graph.states_with(sure), within):
         found, tight = exact_gains(graph, label, best, scale)
         enough = found.gain + found.error >= answer.V[:-1] - answer.bound
         sure = graph.end_components(tight & enough[owners])[1]
 
-    stays, staying = graph.having(sure), answer.policy.copy()
+    stays, staying = graph.states_with(sure), answer.policy.copy()
     moved = sure & ~sure[staying][owners]
     staying[owners[moved]] = np.flatnonzero(moved)
-    doubt = float((found.error / 2 + found.regret[staying]).max(where=stays, initial=0))
-    worth = np.where(stays, found.gain, -np.inf)
-    return quickest(candidates.or_staying(graph, worth, staying, doubt), answer, tol)
+    uncertainty = float((found.error / 2 + found.regret[staying]).max(where=stays, initial=0))
+    stay_value = np.where(stays, found.gain, -np.inf)
+    return quickest(candidates.or_staying(graph, stay_value, staying, uncertainty), answer, tol)

@@ -1,68 +1,73 @@
 """Evaluate one policy after another by solving its linear equations, in the way that suits the model."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from rl_agents.planning.bellman import follow
-from rl_agents.planning.elimination import ENDLESS, SOLVED, Rows, eliminate
-from rl_agents.planning.graphs import Graph, Sources, downstream, outward, sources
-from rl_agents.planning.model import Model, select
-from rl_agents.planning.threads import interruptible
+from rl_agents.planning.methods.elimination import ENDLESS, SOLVED, UpperFactor, eliminate
+from rl_agents.planning.numerics.linear import factorise, krylov
+from rl_agents.planning.numerics.threads import interruptible
+from rl_agents.planning.operators.bellman import policy_sweep
+from rl_agents.planning.operators.graphs import (
+    Predecessors,
+    TransitionGraph,
+    breadth_first_order,
+    predecessors,
+    topological_order,
+)
+from rl_agents.planning.operators.sparse import SparseModel, select
 from rl_envs.jit import Kernel
 
 _eliminate = Kernel(eliminate)
 LONGEST_CALL = 2e8  # so that Ctrl-C is heard
 
 
-class Equations:
+class PolicyEquations:
     """Budgets count multiplications, which take about a nanosecond each."""
 
-    def __init__(self, model: Model, gamma: float) -> None:
+    def __init__(self, model: SparseModel, gamma: float) -> None:
         self.model, self.gamma = model, gamma
         self._size = len(model.probability) * model.n_states / len(model.reward) + model.n_states
         self._orders = ["numbered", "reversed", "inward", "outward", "downstream"]
         self._krylov_failed = 0  # with so many iterations
-        self._too_little = 0.0  # work for an elimination, where another way then did the job
+        self._failed_work = 0.0  # work for an elimination, where another way then did the job
         self.spent = 0.0  # roughly
 
     def values(self, policy: np.ndarray, guess: np.ndarray, budget: float = math.inf) -> np.ndarray | None:
         """The policy's values, or None if they cost too much. At gamma 1 it is first made to end."""
         V, work = None, min(budget / 5, 1e7 + 100 * self._size, LONGEST_CALL)
-        if work > self._too_little:
+        if work > self._failed_work:
             V = self._by_elimination(policy, work)
             self.spent += 5 * self._size
         if V is None:
-            V = self._by_other_means(policy, guess, budget)
-            self._too_little = 0 if V is None else max(work, self._too_little)
+            V = self._by_krylov_or_lu(policy, guess, budget)
+            self._failed_work = 0 if V is None else max(work, self._failed_work)
         return V if V is not None and np.isfinite(V).all() else None
 
     @cached_property
-    def before(self) -> Sources:
-        return sources(self.model, states=True)
+    def before(self) -> Predecessors:
+        return predecessors(self.model, states=True)
 
     @cached_property
-    def _survey(self) -> tuple[np.ndarray, int]:
-        return outward(self.before, np.arange(self.model.n_states))
+    def _breadth_first(self) -> tuple[np.ndarray, int]:
+        return breadth_first_order(self.before, np.arange(self.model.n_states))
 
     @cached_property
-    def _graph(self) -> Graph:
-        return Graph(self.model)
+    def _graph(self) -> TransitionGraph:
+        return TransitionGraph(self.model)
 
     def _order(self, name: str, policy: np.ndarray) -> np.ndarray:
         """One of the orders that may keep the rows short."""
         if name == "downstream":
-            return downstream(self.model, policy)
-        order = self._survey[0] if name in ("inward", "outward") else np.arange(len(policy))
+            return topological_order(self.model, policy)
+        order = self._breadth_first[0] if name in ("inward", "outward") else np.arange(len(policy))
         return order[::-1] if name in ("reversed", "inward") else order
 
     def _by_elimination(self, policy: np.ndarray, budget: float) -> np.ndarray | None:
         n, room = len(policy) + 1, int(min(budget / 4, 4e7) + 2 * self._size)
         floats, integers = np.empty((4, n)), np.empty((2, n), np.int64)
-        rows = Rows(*floats, *integers, np.empty(room + n, np.uint32), np.empty(room + n))  # type: ignore[call-arg]
+        rows = UpperFactor(*floats, *integers, np.empty(room + n, np.uint32), np.empty(room + n))  # type: ignore[call-arg]
         numbered = np.arange(n)
 
         def attempt(policy: np.ndarray) -> int:
@@ -81,10 +86,10 @@ class Equations:
                 return rows.V[place]
         return None
 
-    def _by_other_means(self, policy: np.ndarray, guess: np.ndarray, budget: float) -> np.ndarray | None:
+    def _by_krylov_or_lu(self, policy: np.ndarray, guess: np.ndarray, budget: float) -> np.ndarray | None:
         # A factorisation ends in a dense block as wide as the model. A wide model has short paths, so a
         # Krylov method needs few iterations.
-        n_states, depth = self.model.n_states, self._survey[1]
+        n_states, depth = self.model.n_states, self._breadth_first[1]
         direct = 2000 * n_states + 50 * (n_states / depth) ** 3
         iterations = int(min(min(budget, direct / 2) / (3 * self._size), 2000))
         iterations = max(iterations, 100 if depth < 30 and n_states > 1000 else 0)
@@ -101,56 +106,18 @@ class Equations:
     def _corrected(self, policy: np.ndarray, guess: np.ndarray, iterations: int | None) -> np.ndarray | None:
         """The guess, corrected by so many iterations or else by factorising."""
         policy = self._graph.proper(policy) if self.gamma == 1 else policy
-        followed, only = select(self.model, policy, np.arange(len(guess))), np.arange(len(policy))
-        missing = follow(followed, self.gamma, guess, only)[0] - guess
+        chain, only = select(self.model, policy, np.arange(len(guess))), np.arange(len(policy))
+        missing = policy_sweep(chain, self.gamma, guess, only)[0] - guess
         if iterations:
-            unpaid = followed.paying(np.zeros(len(policy)))
-            change = krylov(lambda V: V - follow(unpaid, self.gamma, V, only)[0], missing, iterations, 1e-4)
+            zero_reward = chain.with_rewards(np.zeros(len(policy)))
+            change = krylov(
+                lambda V: V - policy_sweep(zero_reward, self.gamma, V, only)[0], missing, iterations, 1e-4
+            )
             return None if change is None else guess + change
         # A policy that all but never ends would give noise; slightly discounted, it gives part of the way.
         gamma = self.gamma if self.gamma < 1 else 1 - 1e-12
-        moves = gamma * followed.matrix()[:, :-1]
+        moves = gamma * chain.matrix()[:, :-1]
         try:
             return guess + np.append(interruptible(lambda: factorise(moves)(missing[:-1])), 0)
         except RuntimeError:  # singular, to rounding
             return None
-
-
-def krylov(
-    apply: Callable[[np.ndarray], np.ndarray], b: np.ndarray, iterations: int, accuracy: float
-) -> np.ndarray | None:
-    """Solve apply(x) = b by BiCGSTAB (van der Vorst, 1992), or return None if the iterations run out.
-
-    SciPy's takes its dot products on BLAS's threads, which are many times slower when cores are busy.
-    """
-    dot, size = partial(np.einsum, "i,i"), np.abs(b).max() or 1.0
-    x, residual = np.zeros(len(b)), b / size
-    shadow = np.random.default_rng(0).random(len(b))  # the usual choice, b, breaks down if b is sparse
-    direction, rho = residual, dot(shadow, residual)
-    with np.errstate(all="ignore"):
-        for _ in range(iterations):
-            if not np.abs(residual).max() > accuracy:
-                return x * size if np.abs(apply(x) - b / size).max() <= 10 * accuracy else None
-            moved = apply(direction)
-            alpha = rho / dot(shadow, moved)
-            residual = residual - alpha * moved
-            pushed = apply(residual)
-            omega = dot(pushed, residual) / (dot(pushed, pushed) or 1.0)
-            x += alpha * direction + omega * residual
-            residual -= omega * pushed
-            rho, earlier = dot(shadow, residual), rho
-            direction = residual + (rho / earlier) * (alpha / omega) * (direction - omega * moved)
-    return None
-
-
-def factorise(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
-    """A function that solves x = b + moves @ x for any b.
-
-    SciPy frees the factors only if they are dropped on the thread that made them. So make, use and drop the
-    function within one call of `interruptible`.
-    """
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
-
-    # The diagonal dominates, so pivoting would only spoil the ordering.
-    return splu((eye_array(moves.shape[0]) - moves).tocsc(), diag_pivot_thresh=0).solve

@@ -3,19 +3,16 @@
 import _thread
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from numba import config
-
-if TYPE_CHECKING:
-    from rl_agents.planning.model import Model
 
 T = TypeVar("T")
 
 WORTH_A_THREAD = 200_000  # outcomes
 
 
-def in_parallel(kernel: Callable[..., T], model: "Model", *args: Any, share: float = 1.0) -> list[T]:
+def in_parallel(kernel: Callable[..., T], model: Any, *args: Any, share: float = 1.0) -> list[T]:
     """Call `kernel(model, low, high, *args)` on runs of states. It reads `share` of their outcomes."""
     n_states, parts = model.n_states, int(len(model.probability) * share) // WORTH_A_THREAD
     if parts < 2:

@@ -2,36 +2,39 @@
 
 import numpy as np
 
-from rl_agents.planning.bellman import expected, greedy, largest
-from rl_agents.planning.bounds import error_bound
-from rl_agents.planning.elimination import SOLVED, TOO_COSTLY, Rows, eliminate
-from rl_agents.planning.iteration import Answer, Run
-from rl_agents.planning.model import EPS, Model
-from rl_agents.planning.ties import EQUALLY_QUICK, tie_margin
+from rl_agents.planning.methods.elimination import SOLVED, TOO_COSTLY, UpperFactor, eliminate
+from rl_agents.planning.methods.iteration import Answer, Solver
+from rl_agents.planning.numerics.rounding import EPS
+from rl_agents.planning.operators.bellman import expected, greedy, largest
+from rl_agents.planning.operators.bounds import error_bound
+from rl_agents.planning.operators.sparse import SparseModel
+from rl_agents.planning.operators.ties import EQUALLY_QUICK, tie_margin
 from rl_envs.jit import Kernel, compiled
 
 
-def solve_small(run: Run, model: Model, gamma: float, V: np.ndarray) -> tuple[Answer | None, bool]:
+def solve_fused(
+    solver: Solver, model: SparseModel, gamma: float, V: np.ndarray
+) -> tuple[Answer | None, bool]:
     """The answer, unless the model is too large or needs more care; and whether a tied choice is quicker."""
     n_states = len(V) - 1
     if n_states > 1000 or len(model.probability) > 50_000:
         return None, False
     V, Q, policy = V.copy(), np.empty(len(model.reward)), np.empty(n_states, np.int64)
-    bound, rounds, slow = _policy_iteration(model, gamma, run.tol, V, Q, policy)
-    if not bound <= run.tol:
+    bound, rounds, slow = _policy_iteration(model, gamma, solver.tol, V, Q, policy)
+    if not bound <= solver.tol:
         return None, False
-    run.name, run.iterations = "policy iteration", rounds
+    solver.name, solver.iterations = "policy iteration", rounds
     return Answer(V, policy, bound, Q), slow
 
 
 def _iterate(
-    model: Model, gamma: float, tol: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray
+    model: SparseModel, gamma: float, tol: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray
 ) -> tuple[float, int, bool]:
     n = len(V)
     budget = 1e5 + 100.0 * n * len(model.probability) / len(Q)
     room = min(n * n, int(budget) // 4) + n
     floats, integers = np.empty(4 * n + room, np.float64), np.empty(3 * n + room, np.int64)
-    rows = Rows(
+    rows = UpperFactor(
         floats[:n],
         floats[n : 2 * n],
         floats[2 * n : 3 * n],
@@ -63,7 +66,7 @@ def _iterate(
                     if not abs(V[state]) < 1e300:
                         bound = np.inf
                 margin = tie_margin(largest(V), bound, tol)
-                return bound, rounds, gamma == 1 and _dawdles(model, Q, policy, rows.steps, margin)
+                return bound, rounds, gamma == 1 and _has_quicker_tie(model, Q, policy, rows.steps, margin)
         status = eliminate(model, gamma, policy, place, rows, budget)
         if status == SOLVED:
             for state in range(n):
@@ -74,7 +77,9 @@ def _iterate(
 
 
 @compiled
-def _dawdles(model: Model, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray, margin: float) -> bool:
+def _has_quicker_tie(
+    model: SparseModel, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray, margin: float
+) -> bool:
     """Whether `steps` could be fewer by a choice within `margin` of the best, or are not the policy's."""
     for state in range(len(policy)):
         for choice in range(model.first[state], model.first[state + 1]):

@@ -2,14 +2,21 @@
 
 import numpy as np
 
-from rl_agents.planning.bellman import backup
-from rl_agents.planning.graphs import Sources, sources
-from rl_agents.planning.model import EPS, Model, select
+from rl_agents.planning.numerics.rounding import EPS
+from rl_agents.planning.operators.bellman import backup
+from rl_agents.planning.operators.graphs import Predecessors, predecessors
+from rl_agents.planning.operators.sparse import SparseModel, select
 from rl_envs.jit import Kernel
 
 
-def spread_outward(
-    model: Model, gamma: float, V: np.ndarray, order: np.ndarray, window: int, threshold: float, sweeps: int
+def ordered_sweeps(
+    model: SparseModel,
+    gamma: float,
+    V: np.ndarray,
+    order: np.ndarray,
+    window: int,
+    threshold: float,
+    sweeps: int,
 ) -> tuple[np.ndarray, float]:
     """Update states until none would change by more than `threshold`, or for the work of so many sweeps.
 
@@ -26,7 +33,7 @@ def spread_outward(
 
     repeats, stale = np.empty(len(choices)), np.ones(n_states, bool)
     _count_repeats(model, gamma, repeats)
-    before, work, head = sources(model, states=True), sweeps * n_states, 0
+    before, work, head = predecessors(model, states=True), sweeps * n_states, 0
     at_a_time = max(1, 10**7 * n_states // (len(model.probability) + len(choices)))  # so Ctrl-C is heard
     while work > 0 and head < n_states:
         head, done = _update(
@@ -37,7 +44,7 @@ def spread_outward(
 
 
 @Kernel
-def _count_repeats(model: Model, gamma: float, repeats: np.ndarray) -> None:
+def _count_repeats(model: SparseModel, gamma: float, repeats: np.ndarray) -> None:
     """The discounted number of times that each choice is taken until its state is left."""
     for state in range(len(model.first) - 1):
         for choice in range(model.first[state], model.first[state + 1]):
@@ -49,11 +56,11 @@ def _count_repeats(model: Model, gamma: float, repeats: np.ndarray) -> None:
 
 @Kernel
 def _update(
-    model: Model,
+    model: SparseModel,
     gamma: float,
     V: np.ndarray,
     repeats: np.ndarray,
-    before: Sources,
+    before: Predecessors,
     stale: np.ndarray,
     head: int,
     window: int,

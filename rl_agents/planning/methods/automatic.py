@@ -12,26 +12,26 @@ from itertools import count
 
 import numpy as np
 
-from rl_agents.planning.bellman import follow
-from rl_agents.planning.graphs import outward
-from rl_agents.planning.iteration import Estimate
-from rl_agents.planning.linear import Equations
-from rl_agents.planning.model import select
-from rl_agents.planning.wavefront import spread_outward
+from rl_agents.planning.methods.iteration import Iterate
+from rl_agents.planning.methods.ordered_sweeps import ordered_sweeps
+from rl_agents.planning.methods.policy_equations import PolicyEquations
+from rl_agents.planning.operators.bellman import policy_sweep
+from rl_agents.planning.operators.graphs import breadth_first_order
+from rl_agents.planning.operators.sparse import select
 
 
-def automatic(now: Estimate) -> Iterator[np.ndarray]:
+def automatic(now: Iterate) -> Iterator[np.ndarray]:
     model, gamma = now.model, now.gamma
     yield from _while_mixing(now, patience=8)
 
-    equations = Equations(model, gamma)
+    equations = PolicyEquations(model, gamma)
     sweep_cost = len(model.probability) + 2 * len(model.reward) + 20_000
     # Costly equations wait while the sweeps make headway, unless one solution is all it takes.
-    headway = len(model.reward) > model.n_states
+    converging = len(model.reward) > model.n_states
     for turn in count():
         sweeps = 40 * 4**turn
         now.method = "policy iteration"
-        budget = sweeps * sweep_cost * (0.25 / 2**turn if headway else 2)
+        budget = sweeps * sweep_cost * (0.25 / 2**turn if converging else 2)
         limit = equations.spent + 8 * budget
         for _ in range(sweeps // 2):
             if equations.spent > limit or (V := equations.values(now.policy, now.V, budget)) is None:
@@ -49,16 +49,16 @@ def automatic(now: Estimate) -> Iterator[np.ndarray]:
             V = now.V.copy()
             V[:-1] += (now.best - V).min() / max(1 - gamma, 0.01 / model.n_states)
             yield V
-            order, depth = outward(equations.before, np.argsort(-now.best[:-1], kind="stable"))
+            order, depth = breadth_first_order(equations.before, np.argsort(-now.best[:-1], kind="stable"))
         else:
             order = order[np.argsort(-now.best[order], kind="stable")]
         window = sweeps * -(-model.n_states // depth)
-        V, settled = spread_outward(model, gamma, now.best, order, window, threshold, sweeps)
-        headway = settled > 0.1 * 2**turn
+        V, settled = ordered_sweeps(model, gamma, now.best, order, window, threshold, sweeps)
+        converging = settled > 0.1 * 2**turn
         yield V
 
 
-def _while_mixing(now: Estimate, patience: int, shortlists: bool = True) -> Iterator[np.ndarray]:
+def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Iterator[np.ndarray]:
     """Carries on while the residual halves with each policy, and with each `patience` sweeps of one."""
     model, gamma, now.method = now.model, now.gamma, "modified policy iteration"
     # Where nothing ends, an error that all states share can be summed as a geometric series (MacQueen).
@@ -88,7 +88,7 @@ def _while_mixing(now: Estimate, patience: int, shortlists: bool = True) -> Iter
         goal, policy = max(now.enough / 2, spread * changed * 0.8), now.policy
         sweeps, earlier = 0, spread
         while spread > goal:
-            V, least, most = follow(model, gamma, V, policy)
+            V, least, most = policy_sweep(model, gamma, V, policy)
             spread, sweeps = (most - least) / 2 if closed else max(most, -least), sweeps + 1
             if sweeps % patience == 0:
                 if spread > earlier / 2:
@@ -99,7 +99,7 @@ def _while_mixing(now: Estimate, patience: int, shortlists: bool = True) -> Iter
         yield V
 
 
-def _shortlist(now: Estimate, margin: float) -> Estimate | None:
+def _shortlist(now: Iterate, margin: float) -> Iterate | None:
     """The model of the choices within `margin` of the best, if they are few: it may fit in the cache.
 
     Leaving the others out is only a guess, which the next sweep of the whole model checks.
@@ -109,4 +109,4 @@ def _shortlist(now: Estimate, margin: float) -> Estimate | None:
     if np.count_nonzero(near) > 0.4 * len(near):
         return None
     first = np.append(0, np.add.reduceat(near, model.first[:-1], dtype=np.int64).cumsum())
-    return Estimate(select(model, np.flatnonzero(near), first), now.gamma, now.best, now.target / 2)
+    return Iterate(select(model, np.flatnonzero(near), first), now.gamma, now.best, now.target / 2)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rl_agents.planning.bellman import follow, sweep
-from rl_agents.planning.iteration import OVERFLOW, Estimate, Method
-from rl_agents.planning.linear import Equations
-from rl_agents.planning.threads import interruptible
+from rl_agents.planning.methods.iteration import Iterate, Method
+from rl_agents.planning.methods.policy_equations import PolicyEquations
+from rl_agents.planning.numerics.rounding import OVERFLOW
+from rl_agents.planning.numerics.threads import interruptible
+from rl_agents.planning.operators.bellman import policy_sweep, sweep
 from rl_envs import checks
 
 
@@ -15,20 +16,20 @@ def sweeps(in_place: bool) -> Method:
     return value_iteration_in_place if checks.flag("in_place", in_place) else value_iteration
 
 
-def value_iteration(now: Estimate) -> Iterator[np.ndarray]:
+def value_iteration(now: Iterate) -> Iterator[np.ndarray]:
     while True:
         yield now.best
 
 
-def value_iteration_in_place(now: Estimate) -> Iterator[np.ndarray]:
+def value_iteration_in_place(now: Iterate) -> Iterator[np.ndarray]:
     while True:
         V = now.V.copy()
         sweep(now.model, 0, now.model.n_states, now.gamma, V, now.Q, now.policy, V)
         yield V
 
 
-def policy_iteration(now: Estimate) -> Iterator[np.ndarray]:
-    equations = Equations(now.model, now.gamma)
+def policy_iteration(now: Iterate) -> Iterator[np.ndarray]:
+    equations = PolicyEquations(now.model, now.gamma)
     while True:
         V = equations.values(now.policy, now.V)
         if V is None:
@@ -36,17 +37,17 @@ def policy_iteration(now: Estimate) -> Iterator[np.ndarray]:
         yield V
 
 
-def modified_policy_iteration(now: Estimate, sweeps: int) -> Iterator[np.ndarray]:
+def modified_policy_iteration(now: Iterate, sweeps: int) -> Iterator[np.ndarray]:
     if now.gamma == 1:  # then it is sure to converge only from below, where a policy's values are
         yield next(policy_iteration(now))
     while True:
         V = now.best
         for _ in range(sweeps - 1):
-            V = follow(now.model, now.gamma, V, now.policy)[0]
+            V = policy_sweep(now.model, now.gamma, V, now.policy)[0]
         yield V
 
 
-def linear_program(now: Estimate) -> Iterator[np.ndarray]:
+def linear_program(now: Iterate) -> Iterator[np.ndarray]:
     """The least values that no choice improves on. A further round corrects the solver's own error."""
     from scipy.optimize import linprog
     from scipy.sparse import eye_array

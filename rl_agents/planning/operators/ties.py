@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rl_agents.planning.model import Model
+from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import Kernel, compiled
 
 # What a step is charged, as a share of the largest value. It is far above rounding, which would otherwise
@@ -20,7 +20,7 @@ def tie_margin(size: float, bound: float, tol: float) -> float:
     return 2 * bound + min(tol, MOST_STEPS_SAVED * STEP_PRICE * size)
 
 
-def flat_rate(model: Model, usable: np.ndarray) -> tuple[float, float]:
+def flat_rate(model: SparseModel, usable: np.ndarray) -> tuple[float, float]:
     """The reward that the usable choices all pay, and the extra that they all pay for ending; else zeros.
 
     Values then count steps, so an optimal policy is already among the quickest.
@@ -29,7 +29,7 @@ def flat_rate(model: Model, usable: np.ndarray) -> tuple[float, float]:
 
 
 @Kernel
-def _flat_rate(model: Model, usable: np.ndarray, on_the_way: np.ndarray) -> tuple[float, float]:
+def _flat_rate(model: SparseModel, usable: np.ndarray, on_the_way: np.ndarray) -> tuple[float, float]:
     """Ignores a state that nothing leads to and that always ends, such as a terminal one."""
     rate = 0.0
     for state in range(len(on_the_way) - 1):
@@ -39,17 +39,17 @@ def _flat_rate(model: Model, usable: np.ndarray, on_the_way: np.ndarray) -> tupl
                 on_the_way[state] = True
                 for k in range(model.offsets[choice], model.offsets[choice + 1]):
                     on_the_way[model.next_state[k]] = True
-    extra, doubt = 0.0, np.inf
+    extra, uncertainty = 0.0, np.inf
     for state in range(len(on_the_way) - 1):
         for choice in range(model.first[state], model.first[state + 1]):
             if usable[choice] and on_the_way[state]:
                 ending, rest, error = (
                     model.ending[choice],
                     model.reward[choice] - rate,
-                    4 * model.slack[choice],
+                    4 * model.reward_error[choice],
                 )
-                if ending > 0 and doubt == np.inf:
-                    extra, doubt = rest / ending if abs(rest) > error else 0.0, error / ending
-                if abs(rest - extra * ending) > error + (doubt * ending if ending > 0 else 0.0):
+                if ending > 0 and uncertainty == np.inf:
+                    extra, uncertainty = rest / ending if abs(rest) > error else 0.0, error / ending
+                if abs(rest - extra * ending) > error + (uncertainty * ending if ending > 0 else 0.0):
                     return 0.0, 0.0
     return rate, extra

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.model import Model
+from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import compiled
 
 SOLVED, ENDLESS, TOO_COSTLY = range(3)
 NEGLIGIBLE = 1e-100  # smaller chances would only become subnormal numbers, which are slow
 
 
-class Rows(NamedTuple):
+class UpperFactor(NamedTuple):
     """Working space, by place in the order. A finished row leads only to later places, and to the end."""
 
     V: np.ndarray  # S + 1: the reward until then, and at last the value
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
 
 @compiled
 def eliminate(
-    model: Model, gamma: float, policy: np.ndarray, place: np.ndarray, rows: Rows, budget: float
+    model: SparseModel, gamma: float, policy: np.ndarray, place: np.ndarray, rows: UpperFactor, budget: float
 ) -> int:
     """Fill `rows.V` and `rows.steps`. State s is in `place[s]`, and `policy` lists choices by place."""
     end, work, size = len(policy), 0, 0
@@ -76,7 +76,7 @@ def eliminate(
 
 
 @compiled
-def _add(rows: Rows, i: int, j: int, chance: float, size: int) -> int:
+def _add(rows: UpperFactor, i: int, j: int, chance: float, size: int) -> int:
     rows.chance[j] += chance
     if j > i and rows.seen[j] != i:
         rows.seen[j], rows.places[size] = i, j

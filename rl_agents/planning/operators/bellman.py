@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from rl_agents.planning.model import Model, roundoff
-from rl_agents.planning.threads import in_parallel
+from rl_agents.planning.numerics.rounding import roundoff
+from rl_agents.planning.numerics.threads import in_parallel
+from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import Kernel, compiled
 
 
 @compiled
-def expected(model: Model, choice: int, V: np.ndarray) -> float:
+def expected(model: SparseModel, choice: int, V: np.ndarray) -> float:
     """The mean value of the next state."""
     total = 0.0
     for k in range(model.offsets[choice], model.offsets[choice + 1]):
@@ -17,19 +18,21 @@ def expected(model: Model, choice: int, V: np.ndarray) -> float:
 
 
 @compiled
-def backup(model: Model, choice: int, gamma: float, V: np.ndarray) -> float:
+def backup(model: SparseModel, choice: int, gamma: float, V: np.ndarray) -> float:
     return model.reward[choice] + (gamma * expected(model, choice, V) if gamma else 0.0)
 
 
 @compiled
-def noise(model: Model, choice: int, size: float) -> float:
+def backup_error(model: SparseModel, choice: int, size: float) -> float:
     """How far rounding can move the backup of an allowed choice, if no value is larger than `size`."""
     terms = model.offsets[choice + 1] - model.offsets[choice]
-    return model.slack[choice] + roundoff(terms) * size + roundoff(0) * abs(model.reward[choice])
+    return model.reward_error[choice] + roundoff(terms) * size + roundoff(0) * abs(model.reward[choice])
 
 
 @compiled
-def advantage(model: Model, state: int, choice: int, gamma: float, V: np.ndarray) -> tuple[float, float]:
+def advantage(
+    model: SparseModel, state: int, choice: int, gamma: float, V: np.ndarray
+) -> tuple[float, float]:
     """The backup less V[state], and its rounding error, which here grows only with differences of values."""
     change = size = 0.0
     for k in range(model.offsets[choice], model.offsets[choice + 1]):
@@ -37,11 +40,13 @@ def advantage(model: Model, state: int, choice: int, gamma: float, V: np.ndarray
         change += part
         size += abs(part)
     lost = (1 - gamma) * V[state]
-    return model.reward[choice] + gamma * change - lost, noise(model, choice, size) + roundoff(0) * abs(lost)
+    return model.reward[choice] + gamma * change - lost, backup_error(model, choice, size) + roundoff(
+        0
+    ) * abs(lost)
 
 
 @compiled
-def greedy(model: Model, state: int, gamma: float, V: np.ndarray, Q: np.ndarray) -> int:
+def greedy(model: SparseModel, state: int, gamma: float, V: np.ndarray, Q: np.ndarray) -> int:
     """Back up a state's choices into Q, and return the first of the best."""
     best, most = model.first[state], -np.inf
     for choice in range(model.first[state], model.first[state + 1]):
@@ -61,8 +66,8 @@ def largest(V: np.ndarray) -> float:
     return size
 
 
-def look_ahead(
-    model: Model, gamma: float, V: np.ndarray, Q: np.ndarray | None = None
+def greedy_sweep(
+    model: SparseModel, gamma: float, V: np.ndarray, Q: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Q for every choice, each state's best choice, and the values after one sweep."""
     Q = np.empty(len(model.reward)) if Q is None else Q
@@ -73,7 +78,7 @@ def look_ahead(
 
 @Kernel
 def sweep(
-    model: Model,
+    model: SparseModel,
     low: int,
     high: int,
     gamma: float,
@@ -88,16 +93,18 @@ def sweep(
         new[state] = Q[choice]
 
 
-def follow(model: Model, gamma: float, V: np.ndarray, policy: np.ndarray) -> tuple[np.ndarray, float, float]:
+def policy_sweep(
+    model: SparseModel, gamma: float, V: np.ndarray, policy: np.ndarray
+) -> tuple[np.ndarray, float, float]:
     """The values after a sweep of policy evaluation, and the least and greatest change."""
     new = np.zeros(len(V))
-    changes = in_parallel(_follow, model, gamma, V, policy, new, share=len(policy) / len(model.reward))
+    changes = in_parallel(_policy_sweep, model, gamma, V, policy, new, share=len(policy) / len(model.reward))
     return new, min(change[0] for change in changes), max(change[1] for change in changes)
 
 
 @Kernel
-def _follow(
-    model: Model, low: int, high: int, gamma: float, V: np.ndarray, policy: np.ndarray, new: np.ndarray
+def _policy_sweep(
+    model: SparseModel, low: int, high: int, gamma: float, V: np.ndarray, policy: np.ndarray, new: np.ndarray
 ) -> tuple[float, float]:
     least, most = np.inf, -np.inf
     for state in range(low, high):
@@ -106,18 +113,24 @@ def _follow(
     return least, most
 
 
-def shaped(model: Model, gamma: float, V: np.ndarray) -> Model:
+def shaped(model: SparseModel, gamma: float, V: np.ndarray) -> SparseModel:
     """The model that pays advantages over V. Under any policy, its values are the true ones less V."""
-    reward, slack = np.full(len(model.reward), -np.inf), np.zeros(len(model.reward))
-    in_parallel(_shape, model, gamma, V, reward, slack)
-    return model.paying(reward, slack)
+    reward, reward_error = np.full(len(model.reward), -np.inf), np.zeros(len(model.reward))
+    in_parallel(_shape, model, gamma, V, reward, reward_error)
+    return model.with_rewards(reward, reward_error)
 
 
 @Kernel
 def _shape(
-    model: Model, low: int, high: int, gamma: float, V: np.ndarray, reward: np.ndarray, slack: np.ndarray
+    model: SparseModel,
+    low: int,
+    high: int,
+    gamma: float,
+    V: np.ndarray,
+    reward: np.ndarray,
+    reward_error: np.ndarray,
 ) -> None:
     for state in range(low, high):
         for choice in range(model.first[state], model.first[state + 1]):
             if model.reward[choice] > -np.inf:
-                reward[choice], slack[choice] = advantage(model, state, choice, gamma, V)
+                reward[choice], reward_error[choice] = advantage(model, state, choice, gamma, V)

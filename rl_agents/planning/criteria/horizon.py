@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from rl_agents.planning.bellman import advantage, backup, expected, greedy
-from rl_agents.planning.iteration import OVERFLOW, Run, Watcher
-from rl_agents.planning.model import EPS, Model, roundoff
-from rl_agents.planning.ties import EQUALLY_QUICK, flat_rate
+from rl_agents.planning.methods.iteration import Callback, Solver
+from rl_agents.planning.numerics.rounding import EPS, OVERFLOW, roundoff
+from rl_agents.planning.operators.bellman import advantage, backup, expected, greedy
+from rl_agents.planning.operators.sparse import SparseModel
+from rl_agents.planning.operators.ties import EQUALLY_QUICK, flat_rate
 from rl_envs.jit import Kernel, compiled
 
 MAX_HORIZON = 10**9
@@ -23,8 +24,8 @@ def blank_policy(horizon: int, n_states: int) -> np.ndarray:
     return np.zeros((horizon, n_states), np.int32)
 
 
-def induct(
-    run: Run, model: Model, gamma: float, horizon: int, policy: np.ndarray, given: bool
+def backward_induction(
+    solver: Solver, model: SparseModel, gamma: float, horizon: int, policy: np.ndarray, given: bool
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The values at the first step and at the second, and a bound on their error.
 
@@ -33,55 +34,58 @@ def induct(
     """
     reach = min(horizon, 1 / (1 - gamma)) if gamma < 1 else horizon
     bound, ends = _worst_case(model, reach)
-    careful, Q = bound > run.tol, np.empty(len(model.reward))
-    margin = min(2 * bound, run.tol / horizon) if ends and gamma == 1 and not given else -1.0
+    precise, Q = bound > solver.tol, np.empty(len(model.reward))
+    margin = min(2 * bound, solver.tol / horizon) if ends and gamma == 1 and not given else -1.0
 
-    def backward(until: int, margin: float, counting: bool, watch: Watcher | None) -> Pass:
+    def backward(until: int, margin: float, counting: bool, callback: Callback | None) -> Pass:
         tables, error, tied = np.zeros((4 if counting else 2, model.n_states + 1)), 0.0, horizon
-        at_a_time = 1 if watch else 1 + 10**7 // (len(model.probability) + len(Q))  # so Ctrl-C is heard
+        at_a_time = 1 if callback else 1 + 10**7 // (len(model.probability) + len(Q))  # so Ctrl-C is heard
         for stop in range(horizon, until, -at_a_time):
             begin = max(until, stop - at_a_time)
-            error, tied = _steps(
-                model, gamma, tables, Q, policy, given, careful, margin, begin, stop, error, tied
+            error, tied = _induct(
+                model, gamma, tables, Q, policy, given, precise, margin, begin, stop, error, tied
             )
-            if watch:
-                watch(horizon - begin, tables[begin % 2, :-1].copy())
+            if callback:
+                callback(horizon - begin, tables[begin % 2, :-1].copy())
         return tables, error, tied
 
-    values, error, tied = backward(0, margin, False, run.watch)
-    if careful and not np.abs(values).max() < 1e300:
+    values, error, tied = backward(0, margin, False, solver.callback)
+    if precise and not np.abs(values).max() < 1e300:
         raise ValueError(OVERFLOW)
-    bound = error if careful else bound
+    bound = error if precise else bound
     if tied < horizon - 1:  # on the last step, all choices are equally quick
         rate, extra = flat_rate(model, model.reward > -np.inf)
         if extra or abs(rate) * EQUALLY_QUICK <= margin:
-            margin = max(0.0, min(margin, (run.tol - bound) / (3 * horizon)))
+            margin = max(0.0, min(margin, (solver.tol - bound) / (3 * horizon)))
             bound += backward(tied, margin, True, None)[1]
-    run.name, run.iterations = "backward induction", horizon
+    solver.name, solver.iterations = "backward induction", horizon
     return values[0], values[1], bound
 
 
 @Kernel
-def _worst_case(model: Model, reach: float) -> tuple[float, bool]:
+def _worst_case(model: SparseModel, reach: float) -> tuple[float, bool]:
     """The error of plain backups, if the greatest reward came at every step; and whether episodes can end."""
-    reward = slack = relative = ending = 0.0
+    reward = reward_error = relative = ending = 0.0
     for choice in range(len(model.reward)):
         if model.reward[choice] > -np.inf:
-            reward, slack = max(reward, abs(model.reward[choice])), max(slack, model.slack[choice])
+            reward, reward_error = (
+                max(reward, abs(model.reward[choice])),
+                max(reward_error, model.reward_error[choice]),
+            )
             relative = max(relative, roundoff(model.offsets[choice + 1] - model.offsets[choice]))
             ending = max(ending, model.ending[choice])
-    return reach * (slack + relative * reward * (reach + 1)), ending > 0
+    return reach * (reward_error + relative * reward * (reach + 1)), ending > 0
 
 
 @Kernel
-def _steps(
-    model: Model,
+def _induct(
+    model: SparseModel,
     gamma: float,
     tables: np.ndarray,
     Q: np.ndarray,
     policy: np.ndarray,
     given: bool,
-    careful: bool,
+    precise: bool,
     margin: float,
     begin: int,
     stop: int,
@@ -99,10 +103,10 @@ def _steps(
         V, later = tables[now], tables[1 - now]
         for state in range(len(actions)):
             choice = model.first[state] + actions[state]
-            if careful:
-                choice, doubt = _careful_backup(model, state, choice if given else -1, gamma, later, Q)
+            if precise:
+                choice, uncertainty = _precise_backup(model, state, choice if given else -1, gamma, later, Q)
                 V[state] = later[state] + Q[choice]
-                worst = worst if counting else max(worst, doubt + EPS * abs(V[state]))
+                worst = worst if counting else max(worst, uncertainty + EPS * abs(V[state]))
             elif given:
                 V[state] = backup(model, choice, gamma, later)
             else:
@@ -123,23 +127,25 @@ def _steps(
 
 
 @compiled
-def _careful_backup(
-    model: Model, state: int, only: int, gamma: float, later: np.ndarray, Q: np.ndarray
+def _precise_backup(
+    model: SparseModel, state: int, only: int, gamma: float, later: np.ndarray, Q: np.ndarray
 ) -> tuple[int, float]:
     """Like `greedy` but by advantages, which round less, and with the error. `only` is a choice, or -1."""
     pick, best, low, high = max(only, model.first[state]), -np.inf, -np.inf, -np.inf
     for choice in range(model.first[state], model.first[state + 1]):
         Q[choice] = -np.inf
         if model.reward[choice] > -np.inf and (only < 0 or choice == only):
-            Q[choice], doubt = advantage(model, state, choice, gamma, later)
-            high = max(high, Q[choice] + doubt)
+            Q[choice], uncertainty = advantage(model, state, choice, gamma, later)
+            high = max(high, Q[choice] + uncertainty)
             if Q[choice] > best:
-                pick, best, low = choice, Q[choice], Q[choice] - doubt
+                pick, best, low = choice, Q[choice], Q[choice] - uncertainty
     return pick, max(high - best, best - low)
 
 
 @compiled
-def _quickest(model: Model, state: int, Q: np.ndarray, least: float, later: np.ndarray) -> tuple[int, float]:
+def _quickest(
+    model: SparseModel, state: int, Q: np.ndarray, least: float, later: np.ndarray
+) -> tuple[int, float]:
     """The first of the quickest choices that are worth at `least` so much, and its expected steps."""
     pick, fewest = model.first[state], np.inf
     for choice in range(model.first[state], model.first[state + 1]):

@@ -11,7 +11,7 @@ from rl_agents.problems import Problem, model_of
 from rl_envs import MDP, checks
 
 
-class Following(NamedTuple):
+class FixedPolicy(NamedTuple):
     """The policy may have no action in states that no episode reaches. Here those states are terminal."""
 
     mdp: MDP
@@ -19,12 +19,12 @@ class Following(NamedTuple):
     table: np.ndarray  # (S, A) probabilities
     schedule: np.ndarray | None  # (T, S) actions instead, if they depend on the step
     horizon: int | None
-    steps_to_gap: np.ndarray | None  # (S,): how soon the policy may get to such a state
+    steps_to_undefined: np.ndarray | None  # (S,): how soon the policy may get to such a state
 
     @classmethod
     def of(
         cls, problem: Problem, policy: Any, deterministic: bool, horizon: int | None = None
-    ) -> "Following":
+    ) -> "FixedPolicy":
         mdp, horizon = model_of(problem), None if horizon is None else checks.integer("horizon", horizon, 1)
         domain = Domain.of_model(mdp, problem)
         read = PolicyTable(policy, domain, deterministic=deterministic, horizon=horizon)
@@ -48,7 +48,7 @@ class Following(NamedTuple):
 
     def blank_unknown(self, V: np.ndarray, Q: np.ndarray) -> None:
         """Write NaN over each value that depends on a state where the policy has no action."""
-        if (steps := self.steps_to_gap) is not None:
+        if (steps := self.steps_to_undefined) is not None:
             horizon, outcomes = self.horizon or math.inf, self.mdp.outcomes
             V[steps < horizon] = np.nan
             risky = (steps[outcomes.next_state] + 1 < horizon) & (

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.bellman import expected
-from rl_agents.planning.model import Model
+from rl_agents.planning.operators.bellman import expected
+from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import Kernel
 
 
-class Sources(NamedTuple):
+class Predecessors(NamedTuple):
     """What leads to state s, or to the end, is `items[offsets[s] : offsets[s + 1]]`."""
 
     offsets: np.ndarray
     items: np.ndarray
 
 
-def sources(model: Model, *, states: bool = False) -> Sources:
+def predecessors(model: SparseModel, *, states: bool = False) -> Predecessors:
     """The choices that can lead to each state, or with `states` the states that can."""
     rows = model.offsets[model.first] if states else model.offsets.copy()
     offsets, latest = np.zeros(model.n_states + 3, np.uint64), np.full(model.n_states + 1, -1, np.int32)
@@ -25,7 +25,7 @@ def sources(model: Model, *, states: bool = False) -> Sources:
     items = np.empty(offsets[-1], np.uint32)
     latest[:] = -1
     _invert(rows, model.next_state, latest, offsets[1:], items)
-    return Sources(offsets[:-1], items)
+    return Predecessors(offsets[:-1], items)
 
 
 @Kernel
@@ -43,14 +43,14 @@ def _invert(
                 cursor[column] += np.uint64(1)
 
 
-def outward(before: Sources, roots: np.ndarray) -> tuple[np.ndarray, int]:
+def breadth_first_order(before: Predecessors, roots: np.ndarray) -> tuple[np.ndarray, int]:
     """All states, by a breadth-first search backward from each root in turn, and its greatest depth."""
     order = np.empty(len(roots), np.int64)
-    return order, _outward(before, roots, np.zeros(len(roots), np.int64), order)
+    return order, _breadth_first(before, roots, np.zeros(len(roots), np.int64), order)
 
 
 @Kernel
-def _outward(before: Sources, roots: np.ndarray, depth: np.ndarray, order: np.ndarray) -> int:
+def _breadth_first(before: Predecessors, roots: np.ndarray, depth: np.ndarray, order: np.ndarray) -> int:
     done = found = deepest = 0
     for root in roots:
         if depth[root] == 0:
@@ -68,16 +68,16 @@ def _outward(before: Sources, roots: np.ndarray, depth: np.ndarray, order: np.nd
     return deepest
 
 
-def downstream(model: Model, policy: np.ndarray) -> np.ndarray:
+def topological_order(model: SparseModel, policy: np.ndarray) -> np.ndarray:
     """All states, each before those that the policy leads to from it, as far as cycles allow."""
     order, path, tried = np.zeros((3, len(policy)), np.int64)
-    _downstream(model, policy, order, path, tried)
+    _depth_first(model, policy, order, path, tried)
     return order
 
 
 @Kernel
-def _downstream(
-    model: Model, policy: np.ndarray, order: np.ndarray, path: np.ndarray, tried: np.ndarray
+def _depth_first(
+    model: SparseModel, policy: np.ndarray, order: np.ndarray, path: np.ndarray, tried: np.ndarray
 ) -> None:
     """A depth-first search. `tried` is 0 for a new state, else 1 more than the outcomes followed from it."""
     left = len(policy)
@@ -97,36 +97,36 @@ def _downstream(
                 depth += 1
 
 
-class Graph:
+class TransitionGraph:
     """Searches over a model's choices. Each takes the choices that it may use, as booleans."""
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.owners, self.before = model, model.owners(), sources(model)
+    def __init__(self, model: SparseModel) -> None:
+        self.model, self.owners, self.before = model, model.owners(), predecessors(model)
         self.legal = model.reward > -np.inf
 
-    def approach(self, usable: np.ndarray, targets: np.ndarray | bool, policy: np.ndarray) -> np.ndarray:
+    def attractor(self, usable: np.ndarray, targets: np.ndarray | bool, policy: np.ndarray) -> np.ndarray:
         """The states that may reach a target or the end. All but targets get a way there in `policy`."""
         reached = np.ones(self.model.n_states + 1)
         reached[:-1] = targets
         queue = np.zeros(len(reached), np.int64)
         roots = np.flatnonzero(reached)
         queue[: len(roots)] = roots
-        _approach(self.model, self.before, self.owners, usable, reached, policy, queue, len(roots))
+        _attractor(self.model, self.before, self.owners, usable, reached, policy, queue, len(roots))
         return reached[:-1] > 0
 
     def proper(self, policy: np.ndarray) -> np.ndarray:
         """The policy, changed where it could never reach the end."""
         policy, usable = policy.copy(), np.zeros_like(self.legal)
         usable[policy] = True
-        self.approach(self.legal, self.approach(usable, False, policy), policy)
+        self.attractor(self.legal, self.attractor(usable, False, policy), policy)
         return policy
 
-    def finishing(self, usable: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def almost_sure(self, usable: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The states that can be sure to reach a target or the end, and the choices that keep to them."""
         loops = self._within(np.arange(self.model.n_states), usable)
         usable, unused = usable & ~loops, np.empty(len(targets), np.int64)
         alive = np.ones(len(targets), bool)
-        while (alive & ~(reached := self.approach(usable, targets, unused))).any():
+        while (alive & ~(reached := self.attractor(usable, targets, unused))).any():
             usable &= reached[self.owners]
             alive = self._prune(usable, targets)
         return alive, usable | (loops & alive[self.owners])
@@ -163,7 +163,7 @@ class Graph:
         legal = np.flatnonzero(self.legal)
         return legal[np.searchsorted(legal, self.model.first[:-1])]
 
-    def having(self, choices: np.ndarray) -> np.ndarray:
+    def states_with(self, choices: np.ndarray) -> np.ndarray:
         """The states that have any of these choices."""
         return np.logical_or.reduceat(choices, self.model.first[:-1])
 
@@ -181,9 +181,9 @@ class Graph:
 
 
 @Kernel
-def _approach(
-    model: Model,
-    before: Sources,
+def _attractor(
+    model: SparseModel,
+    before: Predecessors,
     owners: np.ndarray,
     usable: np.ndarray,
     reached: np.ndarray,
@@ -208,7 +208,7 @@ def _approach(
 
 
 @Kernel
-def _drop_leaving(model: Model, owners: np.ndarray, label: np.ndarray, usable: np.ndarray) -> None:
+def _drop_leaving(model: SparseModel, owners: np.ndarray, label: np.ndarray, usable: np.ndarray) -> None:
     for choice in range(len(usable)):
         for k in range(model.offsets[choice], model.offsets[choice + 1]):
             if label[model.next_state[k]] != label[owners[choice]]:
@@ -218,7 +218,7 @@ def _drop_leaving(model: Model, owners: np.ndarray, label: np.ndarray, usable: n
 
 @Kernel
 def _prune(
-    before: Sources, owners: np.ndarray, usable: np.ndarray, left: np.ndarray, dead: np.ndarray
+    before: Predecessors, owners: np.ndarray, usable: np.ndarray, left: np.ndarray, dead: np.ndarray
 ) -> None:
     count = 0
     for state in range(len(left)):

@@ -1,0 +1,1 @@
+"""What is maximised: discounted, total, finite-horizon or long-run average reward."""

@@ -1,0 +1,80 @@
+"""Solve a model in which every good policy ends, or is discounted, to a proven error."""
+
+import math
+
+import numpy as np
+
+from rl_agents.planning.methods.automatic import automatic
+from rl_agents.planning.methods.iteration import Answer, Iterate, Lift, Solver
+from rl_agents.planning.numerics.rounding import EPS, roundoff
+from rl_agents.planning.operators.bellman import shaped
+from rl_agents.planning.operators.bounds import error_bound
+from rl_agents.planning.operators.sparse import SparseModel
+from rl_envs.jit import Kernel
+
+_error_bound = Kernel(error_bound)
+
+
+def converge(
+    solver: Solver, model: SparseModel, gamma: float, V: np.ndarray, lift: Lift = np.asarray
+) -> Answer:
+    """Run the method and bound its error, which may yet be above `solver.tol`."""
+    target = solver.aim(model) * (0.4 * (1 - gamma) if gamma < 1 else 1e-4)
+    now = solver.iterate(Iterate(model, gamma, V, target), lift)
+    bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(model, now.V))
+    if bound > solver.tol and gamma == 1:
+        bound = _bound(now, _steps_of_near_ties(now))
+    return Answer(now.best, now.policy, bound, now.Q)
+
+
+def refine(
+    solver: Solver, model: SparseModel, gamma: float, answer: Answer, lift: Lift = np.asarray
+) -> Answer:
+    """Bring the bound within `solver.tol`, or as near as rounding allows.
+
+    Large values hide small errors. So solve for the error itself, in the model that pays advantages.
+    """
+    for _ in range(6):
+        if answer.bound <= solver.tol:
+            break
+        base = answer.V
+        now = Iterate(shaped(model, gamma, base), gamma, np.zeros(len(base)), 0)
+        now.target = now.residual * min(max(solver.tol / answer.bound / 4, 1e-6), 0.1)
+        solver.iterate(now, lambda V, base=base: lift(base + V))  # type: ignore[misc]
+        bound = _bound(now, np.empty(0))
+        if bound > solver.tol / 2:
+            bound = min(bound, _bound(now, _steps_of_near_ties(now)))
+        V = base + now.best
+        bound, before = bound + EPS * float(np.abs(V).max()), answer.bound
+        if bound <= before:
+            answer = Answer(V, now.policy, bound)
+        if before / 2 < bound and before < math.inf:
+            break
+    return answer
+
+
+def _bound(now: Iterate, steps: np.ndarray) -> float:
+    return _error_bound(now.model, now.gamma, now.V, now.Q, now.policy, steps)
+
+
+def _steps_from_costs(model: SparseModel, V: np.ndarray) -> np.ndarray:
+    """Where every step costs something, how far a value is from the top measures the way to go."""
+    ends = model.ending > 0
+    with np.errstate(over="ignore"):
+        top = max(V.max(), (model.reward[ends] / model.ending[ends]).max(initial=0))
+    return np.append(min(2 * top - V.min() / 8, 1e300) - V[:-1], 0)
+
+
+def _steps_of_near_ties(now: Iterate) -> np.ndarray:
+    """Roughly the most steps that can be taken by choices that the residual cannot tell from the best."""
+    model = now.model
+    width = len(model.probability) / len(model.reward)
+    uncertainty = (
+        4 * (now.residual + model.reward_error[now.policy].max() + roundoff(width) * now.size) or 1e-200
+    )
+    with np.errstate(over="ignore"):
+        reward = 1 + (now.Q - now.V[model.owners()]) / uncertainty
+    reward[model.reward > -np.inf] = np.maximum(reward[model.reward > -np.inf], -1e18)
+    # The slight discount keeps the answer finite if those choices can go round for ever.
+    steps = Iterate(model.with_rewards(reward), min(now.gamma, 1 - 1e-15), np.zeros(len(now.V)), 0.2)
+    return np.maximum(Solver(automatic, "", 1).iterate(steps, np.asarray).V, 0)

@@ -1,0 +1,1 @@
+"""Rounding, linear solvers and threads. Nothing here knows what an MDP is."""

@@ -1,0 +1,18 @@
+"""The limits of floating point, which every error bound allows for."""
+
+from typing import Any
+
+import numpy as np
+
+from rl_envs.jit import compiled
+
+EPS = float(np.finfo(float).eps)
+HUGE = 1e300  # values this large count as overflow, since a few more sums would reach inf
+TINY = 1e-200  # stands in for a scale of 0, so that it can be divided by
+OVERFLOW = "the values are too large for floating point: scale the rewards down, or lower gamma"
+
+
+@compiled
+def roundoff(terms: Any) -> float:
+    """The relative error of a mean of so many terms, whose weights add up to 1 only to rounding."""
+    return 2 * EPS * (terms + 2.0)

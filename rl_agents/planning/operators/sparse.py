@@ -1,0 +1,138 @@
+"""The form of a model that planners work on: each state has a run of choices, each choice a row."""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from rl_agents.planning.numerics.rounding import roundoff
+from rl_agents.planning.numerics.threads import in_parallel
+from rl_envs import MDP
+from rl_envs.jit import Kernel
+
+
+class SparseModel(NamedTuple):
+    """State s has choices `first[s]` to `first[s + 1]`; choice c has outcomes `offsets[c]` to the next.
+
+    An outcome that ends the episode leads to state number S, "the end". So vectors of values have S + 1
+    entries, and the last is 0. Indices are unsigned because Numba then skips its test for negative ones.
+    """
+
+    first: np.ndarray  # int64
+    offsets: np.ndarray  # uint64
+    next_state: np.ndarray  # uint32
+    probability: np.ndarray
+    reward: np.ndarray  # per choice: the mean, or -inf if the choice is forbidden
+    reward_error: np.ndarray  # per choice: how far rounding may have moved `reward`
+    ending: np.ndarray  # per choice: the chance that the episode ends
+
+    @classmethod
+    def of(cls, *arrays: np.ndarray) -> "SparseModel":
+        for array in arrays:
+            array.setflags(write=False)  # like an MDP's own, or every kernel would be compiled twice
+        return cls(*arrays)
+
+    def with_rewards(self, reward: np.ndarray, reward_error: np.ndarray | None = None) -> "SparseModel":
+        """The same moves with other rewards."""
+        return self.of(
+            *self[:4], reward, np.zeros(len(reward)) if reward_error is None else reward_error, self.ending
+        )
+
+    @property
+    def n_states(self) -> int:
+        return len(self.first) - 1
+
+    def owners(self) -> np.ndarray:
+        """The state of each choice."""
+        return np.repeat(np.arange(self.n_states, dtype=np.int32), np.diff(self.first))
+
+    def matrix(self) -> Any:
+        """The chances as a SciPy matrix, from each choice to each state and the end."""
+        from scipy.sparse import csr_array
+
+        rows = self.probability, self.next_state.view(np.int32), self.offsets.view(np.int64)
+        matrix = csr_array(rows, shape=(len(self.reward), self.n_states + 1), copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+
+_models: WeakKeyDictionary[MDP, SparseModel] = WeakKeyDictionary()
+
+
+def sparse_model(mdp: MDP) -> SparseModel:
+    """The planners' form of an MDP. Choice `s * n_actions + a` is action a in state s."""
+    model = _models.get(mdp)
+    if model is None:
+        offsets, probability, next_state, reward, terminated, _ = mdp.outcomes
+        first = np.arange(0, len(offsets), mdp.n_actions)
+        if np.count_nonzero(terminated):
+            next_state = np.where(terminated, mdp.n_states, next_state)
+        sums = np.empty((3, len(offsets) - 1))
+        moves = first, offsets.view(np.uint64), next_state.view(np.uint32), probability
+        model = SparseModel.of(*moves, sums[0], sums[1], sums[2])
+        in_parallel(_summarise, model, reward, sums)
+        _models[mdp] = model
+    return model
+
+
+@Kernel
+def _summarise(model: SparseModel, low: int, high: int, rewards: np.ndarray, sums: np.ndarray) -> None:
+    end = len(model.first) - 1
+    for choice in range(model.first[low], model.first[high]):
+        begin, stop = model.offsets[choice], model.offsets[choice + 1]
+        mean = size = ending = 0.0
+        for k in range(begin, stop):
+            part = model.probability[k] * rewards[k]
+            mean += part
+            size += abs(part)
+            if model.next_state[k] == end:
+                ending += model.probability[k]
+        reward_error = roundoff(stop - begin) * size
+        if abs(mean) <= reward_error:  # a fair bet, whose rounding must not look like endless gain or loss
+            mean, reward_error = 0.0, reward_error + abs(mean)
+        sums[0, choice] = mean if stop > begin else -np.inf
+        sums[1, choice], sums[2, choice] = reward_error, ending
+
+
+def select(
+    model: SparseModel, choices: np.ndarray, first: np.ndarray, number: np.ndarray | None = None
+) -> SparseModel:
+    """The model of the listed choices, dealt to states by `first`. `number` renumbers the next states.
+
+    Choice -1 is a new one, which ends the episode for nothing.
+    """
+    number = np.arange(model.n_states + 1) if number is None else number
+    offsets = np.zeros(len(choices) + 1, np.uint64)
+    np.cumsum(np.where(choices < 0, 1, model.offsets[1:][choices] - model.offsets[choices]), out=offsets[1:])
+    rows = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1]), np.empty((3, len(choices)))
+    selected = SparseModel.of(first, offsets, rows[0].view(), rows[1].view(), *rows[2])
+    in_parallel(_copy_rows, selected, model, choices, number.astype(np.uint32), *rows)
+    return selected
+
+
+@Kernel
+def _copy_rows(
+    selected: SparseModel,
+    low: int,
+    high: int,
+    model: SparseModel,
+    choices: np.ndarray,
+    number: np.ndarray,
+    next_state: np.ndarray,
+    probability: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for row in range(selected.first[low], selected.first[high]):
+        choice, to = choices[row], selected.offsets[row]
+        if choice < 0:
+            next_state[to], probability[to] = number[-1], 1.0
+            sums[0, row], sums[1, row], sums[2, row] = 0.0, 0.0, 1.0
+            continue
+        sums[0, row], sums[1, row], sums[2, row] = (
+            model.reward[choice],
+            model.reward_error[choice],
+            model.ending[choice],
+        )
+        for k in range(model.offsets[choice], model.offsets[choice + 1]):
+            next_state[to], probability[to] = number[model.next_state[k]], model.probability[k]
+            to += np.uint64(1)
