@@ -1,14 +1,10 @@
 """How pictures arrange a model's states. Layouts hold plain values only, so they can be saved as JSON."""
 
-import itertools
 import math
-import operator
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-
-from rl_envs.model.labels import Coordinates, Finder, Labels
 
 Cell = tuple[int, int]
 MAX_CELLS = 4_000_000  # of a Variables layout with more cells than the model has states
@@ -16,11 +12,20 @@ MAX_CELLS = 4_000_000  # of a Variables layout with more cells than the model ha
 
 @dataclass(frozen=True)
 class Grid:
-    """State `row * width + column` is a cell of a map. The actions are up, right, down and left."""
+    """State `row * width + column` is a cell of a map. The actions are up, right, down and left.
 
-    rows: tuple[str, ...]  # the map, in the letters of GridWorld-v0
-    wind: tuple[int, ...] = ()  # the upward push in each column
-    jumps: tuple[tuple[Cell, Cell, float], ...] = ()  # from, to, reward
+    - `rows`: the map, in the letters of GridWorld-v0.
+    - `wind`: the upward push in each column.
+    - `jumps`: (from, to, reward) for each jump, with cells as (row, column).
+
+    >>> from rl_envs.layouts import Grid
+    >>> Grid(("S.#", "..G")).shape
+    (2, 3)
+    """
+
+    rows: tuple[str, ...]
+    wind: tuple[int, ...] = ()
+    jumps: tuple[tuple[Cell, Cell, float], ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -41,58 +46,37 @@ class Variables:
 
     Pictures put the last variable across, the one before it upwards, and a third in separate panels. They
     leave out any further states.
+
+    - `names`: the variables' names, for the axes.
+    - `values`: each variable's values, in order.
+    - `action`: what an action's label stands for.
+
+    >>> from rl_envs.layouts import Variables
+    >>> Variables(("season", "stock"), (("low", "high"), (0, 1, 2)), action="order").shape
+    (2, 3)
     """
 
     names: tuple[str, ...]
     values: tuple[tuple[Any, ...], ...]
-    action: str = "action"  # what an action's label stands for
+    action: str = "action"
 
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.values))
 
-    def cells(self, states: Labels) -> np.ndarray:
-        """The number of the state in each cell, or -1 where there is none, in the shape of the layout."""
-        count = math.prod(self.shape)
-        if isinstance(states, (range, Coordinates)) and count <= len(states):  # positions, not values
-            return np.arange(count).reshape(self.shape)
-        found = self._by_label(states)
-        # Labels that fit only in part may be other names for the layout's values, in the layout's order.
-        if (found < 0).any() and count <= len(states) and self._in_step(states[:count]):
-            return np.arange(count).reshape(self.shape)
-        if (found < 0).all():
-            raise ValueError(
-                f"the layout of {', '.join(self.names)} does not fit the {len(states)} states: it has "
-                f"{count} cells, and none for a label such as {states[0]!r}"
-            )
-        return found.reshape(self.shape)
-
-    def _by_label(self, states: Labels) -> np.ndarray:
-        """Labels may list the variables in another order than the layout, so take the one that fits most."""
-        finder, best = Finder(states), np.full(math.prod(self.shape), -1)
-        for order in itertools.permutations(range(len(self.values))):
-            labels = map(operator.itemgetter(*order), itertools.product(*self.values))
-            found = np.array([-1 if number is None else number for number in map(finder.find, labels)])
-            if (found >= 0).sum() > (best >= 0).sum():
-                best = found
-            if (best >= 0).sum() == min(len(best), len(states)):
-                break
-        return best
-
-    def _in_step(self, labels: Labels) -> bool:
-        """Whether each part of the labels, laid out in order, changes along one axis at most."""
-        if not all(isinstance(label, tuple) and len(label) == len(self.shape) for label in labels):
-            return not isinstance(labels[0], tuple) or len(labels[0]) != len(self.shape)
-        for part in zip(*labels, strict=True):
-            grid = np.fromiter(part, object).reshape(self.shape)
-            if sum((grid != grid.take([0], axis)).any() for axis in range(grid.ndim)) > 1:
-                return False
-        return True
-
 
 @dataclass(frozen=True)
 class Graph:
-    """Each state is a node at (x, y), with y upwards and neighbours about 1 apart."""
+    """Each state is a node of a diagram.
+
+    - `positions`: each state's (x, y), with y upwards and neighbours about 1 apart.
+
+    >>> from rl_envs import MDP
+    >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+    >>> from rl_envs.layouts import Graph
+    >>> mdp.replace(layout=Graph(((0, 0), (1, 0)))).layout
+    Graph(positions=((0, 0), (1, 0)))
+    """
 
     positions: tuple[tuple[float, float], ...]
 

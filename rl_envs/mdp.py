@@ -3,45 +3,63 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 
 from rl_envs import checks
+from rl_envs.docstrings import explained
 from rl_envs.files.atomic import FileName
-from rl_envs.model import aligning, constructors, search, toy_text
-from rl_envs.model.labels import Labels, as_labels, find
+from rl_envs.model import arrays, constructors, search, toy_text, transitions
+from rl_envs.model.labels import Labels, as_labels
 from rl_envs.model.lookup import Description, NoModel, describe
-from rl_envs.model.outcomes import Outcomes, tabulate
-from rl_envs.model.rounding import TOLERANCE, add_up
+from rl_envs.model.outcomes import Outcomes, pairs_of, tabulate
 from rl_envs.model.sampling import SMALL, Sampler
+
+_constructor = explained(
+    {
+        "options": """any of these keywords.
+  - `gamma`: the discount that the problem is posed with.
+  - `start`: a state, one probability per state, or a mapping from state to probability. The default is
+    the first state or, for rows, the first row's state.
+  - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
+  - `mask`: (S, A) booleans, true for legal actions.
+  - `states`, `actions`: labels, in the order in which to number them.
+  - `layout`: how pictures arrange the states: a Grid, Graph or Variables from `rl_envs.layouts`."""
+    }
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MDP:
-    """An immutable, validated, sparse model. Build one with a `from_...` method.
+    """An immutable, validated, sparse model. Build one with a `from_...` method or with `load`.
 
-    All of those take these keywords:
+    Those match a Series or a DataFrame by label, and take a bare array in the order of `states` and
+    `actions`. Probabilities that miss 1 only by their rounding, such as three of 0.333, are rescaled.
 
-    - `gamma`: the discount that the problem is posed with.
-    - `start`: a state, one probability per state, or a mapping from state to probability. The default
-      is the first state or, for rows, the first row's state.
-    - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
+    - `states`: the states' labels, in the order of their numbers.
+    - `actions`: the actions' labels, likewise.
+    - `outcomes`: what each action can lead to, in compressed sparse rows.
+    - `start`: (S,) probabilities; NaN if the model came from an environment that does not say.
     - `mask`: (S, A) booleans, true for legal actions.
-    - `states`, `actions`: labels, in the order in which to number them.
+    - `gamma`: the discount that the problem is posed with, or None.
+    - `layout`: how pictures arrange the states, or None.
 
-    A bare array follows the order of `mdp.states` and `mdp.actions`; a Series or a DataFrame is matched by
-    label. Probabilities that miss 1 only by their rounding, such as three of 0.333, are rescaled.
+    >>> from rl_envs import MDP
+    >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+    >>> mdp
+    <MDP: 2 states, 1 actions, 2 outcomes, gamma=None>
     """
 
     states: Labels
     actions: Labels
     outcomes: Outcomes
-    start: np.ndarray  # NaN if the model came from an environment that does not say
+    start: np.ndarray
     mask: np.ndarray
     gamma: float | None
-    layout: Any  # how pictures arrange the states, or None
+    layout: Any
 
     def __post_init__(self) -> None:
         for array in (*self.outcomes, self.start, self.mask):
@@ -68,19 +86,39 @@ class MDP:
     ) -> Self:
         """From arrays that broadcast to one entry per outcome, with states and actions by number.
 
-        `spread` is the standard deviation of a Gaussian reward. This is the fastest way to build a large
-        model, and every other constructor ends here.
+        This is the fastest way to build a large model, and every other constructor ends here.
+
+        - `state`: the number of the state that the outcome leaves.
+        - `action`: the number of the action taken.
+        - `next_state`: the number of the state entered.
+        - `probability`: the outcome's chance, given the state and the action.
+        - `reward`: what it pays, or the mean of that.
+        - `terminated`: whether it ends the episode.
+        - `spread`: the standard deviation of a Gaussian reward.
+        - `states`: a count, or the labels in their order.
+        - `actions`: likewise.
+        - `gamma`: the discount that the problem is posed with.
+        - `start`: a state, one probability per state, or a mapping from state to probability. The default is
+          the first state.
+        - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
+        - `mask`: (S, A) booleans, true for legal actions.
+        - `layout`: how pictures arrange the states: a Grid, Graph or Variables from `rl_envs.layouts`.
+
+        >>> from rl_envs import MDP
+        >>> MDP.from_outcomes(0, 0, [0, 1], 0.5, [0, 1], states=2, actions=1, terminal=[1])
+        <MDP: 2 states, 1 actions, 3 outcomes, gamma=None>
         """
         states, actions = as_labels("state", states), as_labels("action", actions)
         constructors.table_shape(states, actions)
         gamma = None if gamma is None else checks.number("gamma", gamma, 0, 1)
         ends = constructors.as_terminal(terminal, states)
-        mask = _mask(mask, ends, states, actions)
+        mask = constructors.legal_actions(mask, ends, states, actions)
         columns = state, action, next_state, probability, reward, terminated, spread
         outcomes = tabulate(columns, states, actions, ends, mask)
-        return cls(states, actions, outcomes, _start(start, states), mask, gamma, layout)
+        return cls(states, actions, outcomes, constructors.as_start(start, states), mask, gamma, layout)
 
     @classmethod
+    @_constructor
     def from_arrays(
         cls, P: Any, R: Any, *, action_first: bool = False, reward_on: str | None = None, **options: Any
     ) -> Self:
@@ -92,10 +130,17 @@ class MDP:
           DataFrame. Where S equals A, a forgotten `action_first` cannot be noticed.
         - `reward_on`: whether an (S,) reward is paid on "entry" to its state or on "leaving" it. The default
           is leaving, but you must choose if that would lose a reward which only terminal states have.
+        {shared}
+
+        >>> from rl_envs import MDP
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 moves
+        >>> MDP.from_arrays(P, [[0, 0], [1, 0]], gamma=0.9)
+        <MDP: 2 states, 2 actions, 4 outcomes, gamma=0.9>
         """
-        return cls.from_outcomes(**constructors.arrays(P, R, action_first, reward_on, options))
+        return cls.from_outcomes(**arrays.arguments(P, R, action_first, reward_on, options))
 
     @classmethod
+    @_constructor
     def from_transitions(
         cls,
         rows: Iterable[Sequence[Any]],
@@ -111,17 +156,24 @@ class MDP:
         - `columns`: {our name: the DataFrame's heading}, as for `load`.
         - `sort`: number the states, and the actions, from least to greatest if all are numbers. Otherwise
           they are numbered as they first appear in the state and action columns.
+        {shared}
+
+        >>> from rl_envs import MDP
+        >>> rows = [("dry", "water", "wet", 1, -1), ("wet", "wait", "dry", 1, 2)]
+        >>> MDP.from_transitions(rows).mask.tolist()
+        [[True, False], [False, True]]
         """
         sort = checks.flag("sort", sort)
         if hasattr(rows, "iloc"):
-            from rl_envs.files import models
+            from rl_envs.files import model_tables
 
-            return models.from_frame(cls, rows, columns, sort, options)
+            return model_tables.from_frame(cls.from_outcomes, rows, columns, sort, options)
         if columns:
             raise TypeError("`columns` maps the headings of a DataFrame, and these rows have none")
-        return cls.from_outcomes(**constructors.transitions(rows, sort, options))
+        return cls.from_outcomes(**transitions.arguments(rows, sort, options))
 
     @classmethod
+    @_constructor
     def from_function(
         cls,
         outcomes: Callable[[Any, Any], Iterable[Sequence[Any]]],
@@ -135,24 +187,42 @@ class MDP:
     ) -> Self:
         """From the states that can be reached from `start`.
 
-        - `outcomes(state, action)` gives (probability, next_state, reward[, terminated[, spread]]) tuples, or
-          none if the action is illegal there. A state that is in `terminal`, or is entered by terminated
-          outcomes only, is never asked about.
+        - `outcomes`: a function of (state, action). It gives (probability, next_state, reward[, terminated[,
+          spread]]) tuples, or none if the action is illegal there. A state that is in `terminal`, or is
+          entered by terminated outcomes only, is never asked about.
         - `start`: a state, or a mapping from state to probability.
         - `actions`: a count, the labels in their order, or a function that gives a state's legal actions.
         - `sort`: number the states, and the actions that a function gives, from least to greatest if all are
           numbers. Otherwise they are numbered as they are found.
-        - `max_states`, `max_outcomes`: passing either is an error.
+        - `max_states`: finding more states than this is an error.
+        - `max_outcomes`: the same for outcomes.
+        {shared}
+
+        >>> from rl_envs import MDP
+        >>> def outcomes(stock, order):
+        ...     yield 0.5, min(stock + order, 2), -order
+        ...     yield 0.5, max(stock + order - 1, 0), 3 * (stock + order > 0) - order
+        >>> MDP.from_function(outcomes, start=0, actions=2).states
+        (0, 1, 2)
         """
         finder = search.Search(max_states, max_outcomes)
         return cls.from_outcomes(**finder.run(outcomes, start, actions, checks.flag("sort", sort), options))
 
     @classmethod
+    @_constructor
     def from_env(cls, env: gym.Env[Any, Any] | Mapping[int, Any] | list[Any], **options: Any) -> "MDP":
         """The model that describes `env`: its `mdp`, or its toy-text `P[s][a]` lists. P alone serves too.
 
         Under a wrapper or in a subclass that may change the dynamics there is none, unless that class has
         its own `P` or `mdp`. If the environment has no `initial_state_distrib`, the start is unknown.
+
+        - `env`: a Gymnasium environment, or a toy-text P.
+        {shared}
+
+        >>> from rl_envs import MDP
+        >>> import gymnasium as gym
+        >>> MDP.from_env(gym.make("FrozenLake-v1"), gamma=0.95).n_states
+        16
         """
         if isinstance(env, (Mapping, list)):
             if isinstance(own := getattr(env, "_mdp", None), MDP):  # our own view of P
@@ -164,7 +234,17 @@ class MDP:
 
     @classmethod
     def claimed(cls, found: Description, **options: Any) -> "MDP":
-        """The model that `lookup.describe` has `found`, whether or not it can be believed."""
+        """The model that an environment has, whether or not it describes that environment.
+
+        - `found`: what `rl_envs.model.lookup.describe` says of the environment.
+        - `options`: the keywords of `from_env`.
+
+        >>> from rl_envs import MDP
+        >>> import gymnasium as gym
+        >>> from rl_envs.model.lookup import describe
+        >>> MDP.claimed(describe(gym.wrappers.ClipReward(gym.make("FrozenLake-v1"), 0, 0.5))).n_states
+        16
+        """
         if found.layer is None:
             raise NoModel(found.doubt)
         if isinstance(own := found.model, MDP):
@@ -195,22 +275,69 @@ class MDP:
         - `sheet`: the one to read, where several sheets of a workbook have these columns.
         - `exact_labels`: labels such as "Dry" and "dry" differ, and are no typing mistake.
         - `sort`: as for `from_transitions`. A model that `save` wrote keeps its order.
-        - `options`: the keywords of every constructor or, for a map, the arguments of GridWorld-v0. They win
+        - `options`: the keywords of `from_transitions` or, for a map, the arguments of GridWorld-v0. They win
           over what the file says.
-        """
-        from rl_envs.files import models
 
-        return models.load(path, columns, encoding, sheet, exact_labels, checks.flag("sort", sort), options)
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mdp.save(f"{folder}/model.csv")
+        ...     MDP.load(f"{folder}/model.csv").states
+        ('a', 'b')
+        """
+        from rl_envs.files import model_archives, model_maps, model_tables
+        from rl_envs.files.tables import FORMATS, is_table
+
+        build, sort = MDP.from_outcomes, checks.flag("sort", sort)
+        if is_table(path):
+            return model_tables.read(build, path, columns, encoding, sheet, exact_labels, sort, options)
+        if (suffix := Path(path).suffix.lower()) not in (".npz", ".txt"):
+            raise ValueError(
+                f"cannot load {path}: a model is a table ({FORMATS}), a .txt map or an .npz file"
+            )
+        if columns or sheet is not None:
+            raise ValueError(f"{path} is not a table ({FORMATS}), so it has no columns or sheets")
+        if suffix == ".txt":
+            return model_maps.read(build, path, encoding, options)
+        mdp = model_archives.read(build, path)
+        return mdp.replace(**options) if options else mdp
 
     def save(self, path: FileName) -> None:
-        """Write to `path`: .npz keeps everything, and a table (see `load`) has text labels and no layout."""
-        from rl_envs.files import models
+        """Write the model to a file that `load` takes.
 
-        self.known_start()
-        models.save(self, path)
+        - `path`: an .npz file keeps everything. A table (see `load`) has text labels and no layout.
 
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mdp.save(f"{folder}/model.csv")
+        ...     MDP.load(f"{folder}/model.csv").states
+        ('a', 'b')
+        """
+        from rl_envs.files import model_archives, model_tables
+        from rl_envs.files.tables import FORMATS, is_table
+
+        parts = self.states, self.actions, self.outcomes, self.known_start()
+        if is_table(path):
+            model_tables.write(path, *parts, self.gamma)
+        elif Path(path).suffix.lower() == ".npz":
+            model_archives.write(path, *parts, self.mask, self.gamma, self.layout)
+        else:
+            raise ValueError(f"cannot save {path}: the name must end in .npz, {FORMATS}")
+
+    @_constructor
     def replace(self, **options: Any) -> "MDP":
-        """The same outcomes under another `gamma`, `start`, `terminal`, `mask` or labels."""
+        """The same outcomes under another `gamma`, `start`, `terminal`, `mask` or labels.
+
+        {shared}
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> mdp.replace(start="b").start.tolist()
+        [0.0, 1.0]
+        """
         names = "states", "actions", "gamma", "start", "mask", "layout"
         kept = {name: getattr(self, name) for name in names}
         if "start" not in options:
@@ -227,23 +354,35 @@ class MDP:
         A masked action acts as the state's first legal one. Arrays cannot say "terminated": where an episode
         ends in a state that is not terminal, as in Taxi, it goes to one extra last state that stays put and
         pays 0. So the first `n_states` values of any solver are the model's own.
+
+        - `sparse`: give P as a SciPy matrix of shape (S * A, S), and not as an (S, A, S) array.
+        - `action_first`: give P as (A, S, S) or, if sparse, as a list of A matrices.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> P, R = mdp.to_arrays()
+        >>> P.shape, R.tolist()
+        ((2, 1, 2), [[5.0], [0.0]])
         """
         from rl_envs.model.export import to_arrays
 
-        return to_arrays(self, checks.flag("sparse", sparse), checks.flag("action_first", action_first))
+        form = checks.flag("sparse", sparse), checks.flag("action_first", action_first)
+        return to_arrays(self.outcomes, self.terminal, self.acting_pairs(), self.mean_rewards, *form)
 
     @property
     def n_states(self) -> int:
+        """S, the number of states."""
         return self.mask.shape[0]
 
     @property
     def n_actions(self) -> int:
+        """A, the number of actions."""
         return self.mask.shape[1]
 
     @cached_property
     def masked(self) -> bool:
         """Whether any action is illegal anywhere."""
-        return not self.mask.all()
+        return bool(np.count_nonzero(self.mask) < self.mask.size)
 
     @cached_property
     def terminal(self) -> np.ndarray:
@@ -251,10 +390,11 @@ class MDP:
         table, bounds = self.outcomes, self.outcomes.offsets[:: self.n_actions]
         # Every result asks, so only the few states whose first outcome is terminated are looked into.
         terminal = table.terminated[bounds[:-1]]
-        states = np.flatnonzero(terminal)
-        counts = bounds[states + 1] - bounds[states]
-        state = np.repeat(states, counts)
-        outcome = np.arange(len(state)) + np.repeat(bounds[states + 1] - counts.cumsum(), counts)
+        states = terminal.nonzero()[0]
+        stops = bounds[1:][states]
+        counts = stops - bounds[states]
+        state = states.repeat(counts)
+        outcome = np.arange(len(state)) + (stops - np.add.accumulate(counts)).repeat(counts)
         resting = table.terminated[outcome] & (table.next_state[outcome] == state)
         resting &= table.reward[outcome] == 0
         if len(table.spread):
@@ -281,7 +421,13 @@ class MDP:
         return tuple(a.tolist() if len(a) < SMALL else a.data for a in self.sampler)
 
     def known_start(self) -> np.ndarray:
-        """`start`, for what cannot do without it."""
+        """`start`, for what cannot do without it.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "rest", "a", 1, 0)])
+        >>> mdp.known_start().tolist()
+        [1.0, 0.0]
+        """
         if np.isnan(self.start[0]):
             raise NoModel(
                 "this needs to know where episodes start, and the environment does not say: give it an "
@@ -290,20 +436,38 @@ class MDP:
         return self.start
 
     def moves(self, taken: np.ndarray, to_the_end: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """From which states to which an episode can go on, by the actions that (S, A) `taken` marks.
+        """From which states to which an episode can go on, as two arrays of state numbers.
 
-        With `to_the_end`, the moves that end an episode count too.
+        - `taken`: (S, A), above 0 for the actions that may be taken.
+        - `to_the_end`: count the moves that end an episode too.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> [states.tolist() for states in mdp.moves(mdp.mask)]
+        [[0, 1], [1, 0]]
         """
         pairs = self.outcome_pairs()
         used = (taken.ravel()[pairs] > 0) & (to_the_end | ~self.outcomes.terminated)
         return pairs[used] // self.n_actions, self.outcomes.next_state[used]
 
     def outcome_pairs(self) -> np.ndarray:
-        """For each outcome, its `state * n_actions + action`."""
-        return np.repeat(np.arange(self.mask.size), np.diff(self.outcomes.offsets))
+        """For each outcome, its `state * n_actions + action`.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "rest", "a", 1, 0)])
+        >>> mdp.outcome_pairs().tolist()
+        [0, 3]
+        """
+        return pairs_of(self.outcomes)
 
     def acting_pairs(self) -> np.ndarray:
-        """(S, A): the pair whose outcomes apply. A masked action acts as the state's first legal one."""
+        """(S, A): the pair whose outcomes apply. A masked action acts as the state's first legal one.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "rest", "a", 1, 0)])
+        >>> mdp.acting_pairs().tolist()
+        [[0, 0], [3, 3]]
+        """
         pairs = np.arange(self.mask.size).reshape(self.mask.shape)
         return np.where(self.mask, pairs, (pairs[:, 0] + self.mask.argmax(axis=1))[:, None])
 
@@ -318,44 +482,3 @@ class MDP:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
-
-
-def _mask(given: Any, terminal: np.ndarray, states: Labels, actions: Labels) -> np.ndarray:
-    if given is None:
-        return np.ones((len(states), len(actions)), dtype=bool)
-    mask = constructors.as_mask(given, states, actions)
-    stuck = ~mask.any(axis=1)
-    if (stuck & ~terminal).any():
-        state = states[int((stuck & ~terminal).argmax())]
-        raise ValueError(f"state {state!r} has no legal action: allow one, or list it in `terminal`")
-    mask[stuck] = True
-    return mask
-
-
-def _start(given: Any, states: Labels) -> np.ndarray:
-    start = np.zeros(len(states))
-    if hasattr(given, "iloc") and given.ndim == 1:
-        given = aligning.aligned("start", given, ["state"], {"state": states}, missing=0)
-    if given is None:
-        start[0] = 1
-    elif isinstance(given, Mapping):
-        shares = [checks.number("a start probability", share) for share in given.values()]
-        np.add.at(start, constructors.positions(given, states), shares)
-    elif _is_distribution(given, states):
-        start = np.array(given, dtype=float)
-        if start.shape != (len(states),):
-            raise ValueError(f"start must be a state or {len(states)} probabilities, not shape {start.shape}")
-    else:
-        start[find("state", states, given)] = 1
-    total = start.sum()
-    if not (
-        (start >= 0).all() and (abs(total - 1) <= TOLERANCE or add_up(start, np.zeros(len(start), int))[0])
-    ):
-        raise ValueError(f"start must be probabilities that add up to 1, not {np.array2string(start)}")
-    return start if abs(total - 1) <= len(start) * np.finfo(float).eps else start / total
-
-
-def _is_distribution(given: Any, states: Labels) -> bool:
-    if isinstance(given, tuple):  # a label, if labels are tuples
-        return not constructors.tuples(states)
-    return np.ndim(given) > 0

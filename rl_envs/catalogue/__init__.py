@@ -18,7 +18,14 @@ _kept: dict[bytes, MDP] = {}
 
 
 def builder(problem: str) -> Callable[..., MDP]:
-    """The function behind an id. Its signature and docstring describe the problem's arguments."""
+    """The function behind an id. Its signature and docstring describe the problem's arguments.
+
+    - `problem`: an id, such as "Forest-v0".
+
+    >>> from rl_envs.catalogue import builder
+    >>> builder("Forest-v0").__name__
+    'forest'
+    """
     if problem not in CATALOGUE:
         raise ValueError(f"the catalogue has no {problem!r}{checks.suggestion(problem, CATALOGUE)}")
     module, function = CATALOGUE[problem].builder.split(":")
@@ -26,7 +33,15 @@ def builder(problem: str) -> Callable[..., MDP]:
 
 
 def build(problem: str, **arguments: Any) -> MDP:
-    """The model behind an id."""
+    """The model behind an id.
+
+    - `problem`: an id, such as "Forest-v0".
+    - `arguments`: the problem's own, which `help(builder(problem))` explains.
+
+    >>> from rl_envs.catalogue import build
+    >>> build("Forest-v0", n=10).n_states
+    10
+    """
     global _kept
     key = _key(problem, arguments)
     if (mdp := _kept.get(key)) is not None:

@@ -12,9 +12,23 @@ from rl_envs.mdp import MDP
 def k_armed_bandit(
     means: Sequence[float] = (0.4, 0.2), distribution: str = "bernoulli", std: float = 1.0
 ) -> MDP:
-    """Arms that pay 1 or 0 ("bernoulli"), or a normal amount of deviation `std` ("gaussian").
+    """Find the arm that pays most. The default arms are those of Zhou's figure 16.6.
 
-    The default arms are those of Zhou's figure 16.6. Gamma is 0, so Q is the arms' means.
+    - States: one. Gamma is 0, so Q is the arms' means.
+    - Actions: one for each arm.
+    - Rewards: drawn from the arm's distribution.
+    - Ending: none.
+
+    Arguments:
+
+    - `means`: each arm's mean reward.
+    - `distribution`: "bernoulli" pays 1 or 0, and "gaussian" a normal amount.
+    - `std`: the standard deviation of a Gaussian reward.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("KArmedBandit-v0", means=[0.1, 0.5, 0.9]).unwrapped.mdp
+    >>> mdp.mean_rewards.tolist()
+    [[0.1, 0.5, 0.9]]
     """
     bernoulli = checks.choice("distribution", distribution, ["bernoulli", "gaussian"]) == "bernoulli"
     std = checks.number("std", std, 0)
@@ -25,9 +39,23 @@ def k_armed_bandit(
 
 
 def gaussian_testbed(arms: int = 10, seed: int | None = 0, std: float = 1.0) -> MDP:
-    """Sutton and Barto, section 2.3: Gaussian arms whose means `seed` draws from N(0, 1).
+    """Sutton and Barto, section 2.3. The book averages over many such bandits.
 
-    The book averages over many such bandits. With `seed=None` each one made is new.
+    - States: one. Gamma is 0, so Q is the arms' means.
+    - Actions: one for each arm.
+    - Rewards: Gaussian, with means that are drawn once from N(0, 1).
+    - Ending: none.
+
+    Arguments:
+
+    - `arms`: how many there are.
+    - `seed`: draws the model. With None, each one made is new.
+    - `std`: the standard deviation of a reward.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Testbed-v0", arms=5, seed=1).unwrapped.mdp
+    >>> mdp.n_states, mdp.n_actions
+    (1, 5)
     """
     means = generator(seed).standard_normal(checks.integer("arms", arms, 1, 1_000_000))
     return k_armed_bandit(means.tolist(), "gaussian", std)

@@ -3,15 +3,24 @@
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.catalogue.common import check_size, in_line
+from rl_envs.catalogue.common import in_line
 from rl_envs.layouts import Graph
 from rl_envs.mdp import MDP
+from rl_envs.model.constructors import check_size
 
 
 def ab_chain() -> MDP:
-    """Sutton and Barto, example 6.4. A leads to B for 0; B ends, paying 1 three times in four.
+    """Sutton and Barto, example 6.4, on which Monte Carlo and TD disagree. Gamma is 1.
 
-    One episode in eight starts in A. Gamma is 1.
+    - States: A, which leads to B, B and end. One episode in eight starts in A, and the rest in B.
+    - Actions: go.
+    - Rewards: 0 from A. B pays 1 three times in four, and otherwise 0.
+    - Ending: on leaving B.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("ABChain-v0").unwrapped.mdp
+    >>> mdp.mean_rewards.ravel().tolist()
+    [0.0, 0.75, 0.0]
     """
     rows = [("A", "go", "B", 1, 0), ("B", "go", "end", 0.75, 1), ("B", "go", "end", 0.25, 0)]
     start = {"A": 1 / 8, "B": 7 / 8}
@@ -19,7 +28,22 @@ def ab_chain() -> MDP:
 
 
 def student_chain(gamma: float = 1.0) -> MDP:
-    """David Silver's student, who drifts through three classes. Each state pays on leaving; C1 starts."""
+    """David Silver's student, who drifts through three classes.
+
+    - States: C1, which starts, C2, C3, Pass, Pub, Phone and end.
+    - Actions: go.
+    - Rewards: on leaving a state: -2 for a class, 10 for Pass, 1 for Pub and -1 for Phone.
+    - Ending: after Pass, or one time in five after C2.
+
+    Arguments:
+
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("StudentChain-v0", gamma=0.9).unwrapped.mdp
+    >>> mdp.n_states, mdp.n_actions
+    (7, 1)
+    """
     leaving = {
         "C1": (-2, {"C2": 0.5, "Phone": 0.5}),
         "C2": (-2, {"C3": 0.8, "end": 0.2}),
@@ -34,10 +58,23 @@ def student_chain(gamma: float = 1.0) -> MDP:
 
 
 def random_walk(n: int = 5, left_reward: float = 0.0, gamma: float = 1.0) -> MDP:
-    """Sutton and Barto, example 6.2. From the centre of states 1 to n, step left or right at random.
+    """Sutton and Barto, example 6.2. Their example 7.1 is `n=19, left_reward=-1`.
 
-    States 0 and n + 1 end the episode, paying `left_reward` and 1. Their example 7.1 is `n=19,
-    left_reward=-1`.
+    - States: 0 to n + 1, in a line. The centre starts.
+    - Actions: go, which steps left or right at random.
+    - Rewards: 1 on entering n + 1, `left_reward` on entering 0, and otherwise 0.
+    - Ending: in states 0 and n + 1.
+
+    Arguments:
+
+    - `n`: the number of states between the two ends.
+    - `left_reward`: what the left end pays.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("RandomWalk-v0", n=19, left_reward=-1).unwrapped.mdp
+    >>> mdp.n_states, mdp.n_actions
+    (21, 1)
     """
     n, left_reward = checks.integer("n", n, 1), checks.number("left_reward", left_reward)
     check_size(2 * n)

@@ -8,14 +8,6 @@ import numpy as np
 from rl_envs import checks
 from rl_envs.layouts import Graph, Variables
 
-MAX_OUTCOMES = 300_000_000
-
-
-def check_size(outcomes: int) -> None:
-    """Refuse a model that is too large before any of it is built."""
-    if outcomes > MAX_OUTCOMES:
-        raise ValueError(f"this model would have {outcomes:,} outcomes, past the limit of {MAX_OUTCOMES:,}")
-
 
 def generator(seed: int | None) -> np.random.Generator:
     """The stream that draws a random model. It is not that of `reset(seed=seed)`, or of an agent's seed."""

@@ -3,15 +3,28 @@
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.catalogue.common import check_size, in_line
+from rl_envs.catalogue.common import in_line
 from rl_envs.layouts import Graph
 from rl_envs.mdp import MDP
+from rl_envs.model.constructors import check_size
 
 
 def student(gamma: float = 1.0) -> MDP:
-    """David Silver's student, who chooses between study and distraction. C1 starts.
+    """David Silver's student, who chooses between study and distraction.
 
-    Each state has two of the five actions, and the rest are masked.
+    - States: C1, which starts, C2, C3, Phone and end.
+    - Actions: study, phone, sleep, pub and quit. Each state has two, and the rest are masked.
+    - Rewards: -2 to study, but 10 in C3; -1 for phone; 1 for pub; 0 to sleep or quit.
+    - Ending: on sleeping in C2, or studying in C3.
+
+    Arguments:
+
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Student-v0").unwrapped.mdp
+    >>> mdp.mask[0].tolist()
+    [True, True, False, False, False]
     """
     rows = [
         ("C1", "study", "C2", 1, -2),
@@ -30,9 +43,23 @@ def student(gamma: float = 1.0) -> MDP:
 
 
 def maximization_bias(n: int = 10, mean: float = -0.1, std: float = 1.0) -> MDP:
-    """Sutton and Barto, example 6.7. In A, `left` leads to B and `right` ends, both for 0.
+    """Sutton and Barto, example 6.7: noisy rewards that fool Q-learning. Gamma is 1.
 
-    In B, all `n` actions end with a normal reward of this `mean` and `std`. A starts, and gamma is 1.
+    - States: A, which starts, B and end.
+    - Actions: in A, left leads to B and right ends. B has these two and a2, a3 and so on.
+    - Rewards: 0 in A, and Gaussian in B.
+    - Ending: after right in A, or any action in B.
+
+    Arguments:
+
+    - `n`: the number of actions in B.
+    - `mean`: the mean reward in B.
+    - `std`: its standard deviation.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("MaximizationBias-v0", n=3).unwrapped.mdp
+    >>> mdp.actions
+    ('left', 'right', 'a2')
     """
     n = checks.integer("n", n, 2, 1_000_000)
     mean, std = checks.number("mean", mean), checks.number("std", std, 0)
@@ -46,8 +73,20 @@ def maximization_bias(n: int = 10, mean: float = -0.1, std: float = 1.0) -> MDP:
 def river_swim(n: int = 6, gamma: float = 0.99) -> MDP:
     """Strehl and Littman's test of exploration: a small sure reward at hand, a large one upstream.
 
-    State 0 starts. `left` always works, and pays 0.005 in state 0. `right` fights the current, and pays 1
-    in the last state.
+    - States: 0, which starts, to n - 1.
+    - Actions: left always works. right fights the current, and often fails.
+    - Rewards: 0.005 for left in state 0, 1 for right in the last state, and otherwise 0.
+    - Ending: none.
+
+    Arguments:
+
+    - `n`: the number of states.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("RiverSwim-v0", n=10).unwrapped.mdp
+    >>> mdp.n_states, mdp.n_actions
+    (10, 2)
     """
     n = checks.integer("n", n, 2)
     check_size(6 * n)
@@ -66,10 +105,25 @@ def river_swim(n: int = 6, gamma: float = 0.99) -> MDP:
 def forest(
     n: int = 3, fire: float = 0.1, wait_reward: float = 4.0, cut_reward: float = 2.0, gamma: float = 0.9
 ) -> MDP:
-    """MDPtoolbox's forest, whose state is its age. It starts at 0, and a fire or a cut sends it back there.
+    """MDPtoolbox's forest: cut it, or let it grow and risk a fire.
 
-    At the oldest of `n` ages, `wait` pays `wait_reward` and `cut` pays `cut_reward`. Otherwise waiting pays
-    0, and cutting pays 1 past age 0.
+    - States: the age, from 0, which starts, to n - 1. A fire or a cut sends it back to 0.
+    - Actions: wait and cut.
+    - Rewards: below the oldest age, waiting pays 0, and cutting pays 1 past age 0.
+    - Ending: none.
+
+    Arguments:
+
+    - `n`: the number of ages.
+    - `fire`: the chance of a fire on each wait.
+    - `wait_reward`: what waiting pays at the oldest age.
+    - `cut_reward`: what cutting pays at the oldest age.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Forest-v0").unwrapped.mdp
+    >>> mdp.mean_rewards.tolist()
+    [[0.0, 0.0], [0.0, 1.0], [4.0, 2.0]]
     """
     n, fire = checks.integer("n", n, 2), checks.number("fire", fire, 0, 1)
     check_size(4 * n)

@@ -8,19 +8,31 @@ from typing import Any
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.catalogue.common import check_size
 from rl_envs.layouts import Variables
 from rl_envs.mdp import MDP
+from rl_envs.model.constructors import check_size
 
 Hand = tuple[int, bool]  # the sum, and whether it counts an ace as 11
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 
 
 def gambler(goal: int = 100, p_heads: float = 0.4) -> MDP:
-    """Sutton and Barto, example 4.3. Stake part of your capital on a coin until it is 0 or `goal`.
+    """Sutton and Barto, example 4.3. Stake part of your capital on a coin. Gamma is 1.
 
-    The state is the capital, and any from 1 to `goal` - 1 starts. Action a stakes a + 1; stakes past the
-    capital, or past what the goal needs, are masked. Reaching the goal pays 1.
+    - States: the capital, from 0 to `goal`. Any from 1 to `goal` - 1 starts.
+    - Actions: action a stakes a + 1. Stakes past the capital, or past what the goal needs, are masked.
+    - Rewards: 1 on reaching the goal, and otherwise 0.
+    - Ending: at a capital of 0 or `goal`.
+
+    Arguments:
+
+    - `goal`: the capital that wins.
+    - `p_heads`: the chance of winning a stake.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Gambler-v0", goal=10).unwrapped.mdp
+    >>> list(mdp.actions)
+    [1, 2, 3, 4, 5]
     """
     goal, p_heads = checks.integer("goal", goal, 2), checks.number("p_heads", p_heads, 0, 1)
     check_size(goal * goal // 2)
@@ -46,11 +58,19 @@ def gambler(goal: int = 100, p_heads: float = 0.4) -> MDP:
 
 
 def blackjack() -> MDP:
-    """Sutton and Barto, example 5.1: an infinite deck, and a dealer who stands on 17.
+    """Sutton and Barto, example 5.1: an infinite deck, and a dealer who stands on 17. Gamma is 1.
 
-    A state is (player's sum, dealer's card, usable ace), and cards are drawn for the player below 12. A
-    game pays 1, 0 or -1. Dealt 21, the player is in ("natural", dealer's card), where either action wins
-    unless the dealer has a natural too.
+    - States: (player's sum, dealer's card, usable ace), and end. Cards are drawn for the player below 12.
+      Dealt 21, the player is in ("natural", dealer's card), where either action wins unless the dealer has a
+      natural too.
+    - Actions: stick and hit.
+    - Rewards: 1, 0 or -1 when the game is won, drawn or lost.
+    - Ending: on sticking, on passing 21, or after a natural.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("ExactBlackjack-v0").unwrapped.mdp
+    >>> mdp.states[0], mdp.actions
+    ((12, 1, True), ('stick', 'hit'))
     """
     variables = (True, False), tuple(range(12, 22)), tuple(CARDS)
     dealer_ends = {card: _play(_add((0, False), card), lambda total: total < 17) for card in CARDS}

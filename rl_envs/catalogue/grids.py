@@ -2,17 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from rl_envs import checks
-from rl_envs.catalogue.common import check_size, generator
-from rl_envs.catalogue.maps import MAX_CELLS, random_maze, read_map
+from rl_envs.catalogue.common import generator
+from rl_envs.catalogue.mazes import random_maze
 from rl_envs.layouts import Cell
 from rl_envs.mdp import MDP
-from rl_envs.model.labels import Coordinates
-
-MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
-CLIFF_REWARD = -100
+from rl_envs.model.grid_world import grid_arguments
+from rl_envs.model.maps import MAX_CELLS
 
 
 def grid_world(
@@ -28,113 +24,132 @@ def grid_world(
 ) -> MDP:
     """Walk on a map. The default is Sutton and Barto's example 4.1.
 
-    State `row * width + column`; actions up, right, down and left. Cells are `.` or `F` floor, `#` wall, `S`
-    start, `G` goal, `H` hole and `C` cliff. With no `S`, any floor cell starts. A goal or a hole ends the
-    episode; a cliff pays -100 in all and returns to the start. Walls and cliffs keep their index, as
-    terminal states that are never entered.
+    - States: `row * width + column`, labelled (row, column). Walls and cliffs keep their number, as terminal
+      states that are never entered.
+    - Actions: up, right, down and left.
+    - Rewards: as the arguments say. A cliff pays -100 in all, and returns to the start.
+    - Ending: in a goal or a hole.
 
-    A move slips to one side or the other with probability `slip` in all. It pays `step_reward`, plus
-    `goal_reward` or `hole_reward` on entering one, plus `bump_reward` if it gets nowhere. `wind` gives each
-    column's upward push on a move that starts there. `jumps` lists (from, to, reward): every action in the
-    first cell leads to the second and pays that reward in all.
+    Arguments:
+
+    - `layout`: rows of text, or one string of lines. Cells are `.` or `F` floor, `#` wall, `S` start, `G`
+      goal, `H` hole and `C` cliff. With no `S`, any floor cell starts.
+    - `slip`: the chance that a move goes to one side or the other instead, half to each.
+    - `step_reward`: what each move pays.
+    - `goal_reward`: what entering a goal pays, on top of `step_reward`.
+    - `hole_reward`: the same for a hole.
+    - `bump_reward`: the same for a move that gets nowhere.
+    - `wind`: each column's upward push on a move that starts there.
+    - `jumps`: a list of (from, to, reward), with cells as (row, column). Every action in the first cell leads
+      to the second, and pays that reward in all.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("GridWorld-v0", layout=["S.#", "..G"], slip=0.1).unwrapped.mdp
+    >>> mdp.n_states, mdp.states[5]
+    (6, (1, 2))
     """
-    grid = read_map(layout, wind, jumps)
-    slip = checks.number("slip", slip, 0, 1)
-    cells, width = grid.letters.ravel(), grid.shape[1]
-    floor = np.isin(cells, [b".", b"F", b"S"])
-    starts = cells == b"S" if b"S" in cells else floor
-    if not starts.any():
-        raise ValueError("layout has no cell to start in: add an S or a floor cell")
-
-    # By cell and direction of travel: where the move ends and what it pays.
-    state = np.arange(len(cells), dtype=np.int32)[:, None]
-    target = _targets(grid.letters == b"#", grid.wind)
-    on_entering = np.full(len(cells), checks.number("step_reward", step_reward))
-    on_entering[cells == b"G"] += checks.number("goal_reward", goal_reward)
-    on_entering[cells == b"H"] += checks.number("hole_reward", hole_reward)
-    on_entering[cells == b"C"] = CLIFF_REWARD
-    reward = on_entering[target] + checks.number("bump_reward", bump_reward) * (target == state)
-    for (row, column), (to_row, to_column), paid in grid.jumps:
-        target[row * width + column], reward[row * width + column] = to_row * width + to_column, paid
-
-    action = np.arange(4)[:, None]
-    turns, chance = ([0, -1, 1], [1 - slip, slip / 2, slip / 2]) if slip else ([0], [1.0])
-    travel = (action + turns) % 4
-    columns: list[np.ndarray] = [
-        state[..., None],
-        action,
-        target[:, travel],
-        np.array(chance),
-        reward[:, travel],
-    ]
-    del target, reward
-    if b"C" in cells:
-        falls = (cells == b"C")[columns[2]] & floor[:, None, None]
-        columns = _restarted(columns, falls, np.flatnonzero(starts))
-    return MDP.from_outcomes(
-        *columns,
-        states=Coordinates(grid.shape),
-        actions=MOVES,
-        gamma=gamma,
-        start=starts / starts.sum(),
-        terminal=~floor,
-        layout=grid,
-    )
-
-
-def _targets(wall: np.ndarray, wind: Sequence[int]) -> np.ndarray:
-    """(cells, 4): where each move ends. It goes sideways first, then up or down until something stops it."""
-    height, width = wall.shape
-    row, column = np.arange(height)[:, None], np.arange(width)
-    highest = np.maximum.accumulate(np.where(wall, row + 1, 0))
-    lowest = np.minimum.accumulate(np.where(wall, row - 1, height - 1)[::-1])[::-1]
-    push = np.array([max(-height, min(up, height)) for up in wind or [0]])
-    target = np.empty((*wall.shape, 4), dtype=np.int32)
-    for direction, (down, right) in enumerate(MOVES.values()):
-        beside = np.clip(column + right, 0, width - 1)
-        beside = np.where(wall[row, beside], column, beside)
-        to_row = np.clip(row + down - push, highest[row, beside], lowest[row, beside])
-        target[..., direction] = np.where(wall, row * width + column, to_row * width + beside)
-    return target.reshape(-1, 4)
-
-
-def _restarted(columns: list[np.ndarray], falls: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
-    """The outcomes with each fall from the cliff replaced by one outcome for each start."""
-    fallen = int(falls.sum())
-    check_size(falls.size + fallen * len(starts))
-    copies = np.where(falls, len(starts), 1).ravel()
-    state, action, target, chance, reward, falls = (
-        np.repeat(column, copies) for column in np.broadcast_arrays(*columns, falls)
-    )
-    target[falls] = np.tile(starts, fallen)
-    chance[falls] /= len(starts)
-    return [state, action, target, chance, reward]
+    rules = slip, step_reward, goal_reward, hole_reward, bump_reward, wind, jumps, gamma
+    return MDP.from_outcomes(**grid_arguments(layout, *rules))
 
 
 def jump_grid() -> MDP:
-    """Sutton and Barto, example 3.5. Two cells jump, for 10 and for 5; a bump pays -1; gamma is 0.9."""
+    """Sutton and Barto, example 3.5: a 5x5 grid on which two cells jump. Gamma is 0.9.
+
+    - States: `row * width + column`, labelled (row, column). Any starts.
+    - Actions: up, right, down and left.
+    - Rewards: 10 for the jump from (0, 1) to (4, 1), 5 from (0, 3) to (2, 3), -1 for a bump, else 0.
+    - Ending: none.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("JumpGrid-v0").unwrapped.mdp
+    >>> mdp.mean_rewards[1].tolist()
+    [10.0, 10.0, 10.0, 10.0]
+    """
     jumps = [((0, 1), (4, 1), 10.0), ((0, 3), (2, 3), 5.0)]
     return grid_world(["....."] * 5, step_reward=0, bump_reward=-1, jumps=jumps, gamma=0.9)
 
 
 def noisy_grid(slip: float = 0.2, step_reward: float = -0.04, gamma: float = 1.0) -> MDP:
-    """Russell and Norvig's 4x3 world, with exits that pay +1 and -1."""
+    """Russell and Norvig's slippery 4x3 world.
+
+    - States: `row * width + column`, labelled (row, column). The bottom left starts.
+    - Actions: up, right, down and left.
+    - Rewards: `step_reward`, plus 1 on entering the good exit and -1 on entering the bad one.
+    - Ending: at either exit.
+
+    Arguments:
+
+    - `slip`: the chance that a move goes to one side or the other instead, half to each.
+    - `step_reward`: what each move pays.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("NoisyGrid-v0").unwrapped.mdp
+    >>> mdp.layout.rows
+    ('...G', '.#.H', 'S...')
+    """
     return grid_world(["...G", ".#.H", "S..."], slip, step_reward, 1, -1, gamma=gamma)
 
 
 def windy_grid(slip: float = 0.0) -> MDP:
-    """Sutton and Barto, example 6.5. An upward wind blows between start and goal; each step pays -1."""
+    """Sutton and Barto, example 6.5: a 7x10 grid with an upward wind. Gamma is 1.
+
+    - States: `row * width + column`, labelled (row, column). (3, 0) starts.
+    - Actions: up, right, down and left.
+    - Rewards: -1 a step.
+    - Ending: at the goal, (3, 7).
+
+    Arguments:
+
+    - `slip`: the chance that a move goes to one side or the other instead, half to each.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("WindyGrid-v0").unwrapped.mdp
+    >>> mdp.layout.wind
+    (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
+    """
     rows = ["." * 10] * 3
     return grid_world([*rows, "S......G..", *rows], slip, wind=[0, 0, 0, 1, 1, 1, 2, 2, 1, 0])
 
 
 def cliff_grid(slip: float = 0.0) -> MDP:
-    """Sutton and Barto, example 6.6. The shortest way to the goal runs along a cliff; each step pays -1."""
+    """Sutton and Barto, example 6.6: a 4x12 grid whose shortest way runs along a cliff. Gamma is 1.
+
+    - States: `row * width + column`, labelled (row, column). The bottom left starts.
+    - Actions: up, right, down and left.
+    - Rewards: -1 a step, or -100 for a fall, which returns to the start.
+    - Ending: at the goal, in the bottom right.
+
+    Arguments:
+
+    - `slip`: the chance that a move goes to one side or the other instead, half to each.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("CliffGrid-v0").unwrapped.mdp
+    >>> mdp.layout.rows[-1]
+    'SCCCCCCCCCCG'
+    """
     return grid_world(["." * 12] * 3 + ["SCCCCCCCCCCG"], slip)
 
 
 def dyna_maze(slip: float = 0.0) -> MDP:
-    """Sutton and Barto, example 8.1. Only the goal pays, 1, and gamma is 0.95."""
+    """Sutton and Barto, example 8.1: a 6x9 maze where planning speeds up learning. Gamma is 0.95.
+
+    - States: `row * width + column`, labelled (row, column). (2, 0) starts.
+    - Actions: up, right, down and left.
+    - Rewards: 1 on entering the goal, and otherwise 0.
+    - Ending: at the goal, in the top right.
+
+    Arguments:
+
+    - `slip`: the chance that a move goes to one side or the other instead, half to each.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("DynaMaze-v0").unwrapped.mdp
+    >>> mdp.n_states, mdp.n_actions
+    (54, 4)
+    """
     rows = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
     return grid_world(rows, slip, step_reward=0, goal_reward=1, gamma=0.95)
 
@@ -149,9 +164,28 @@ def maze(
     goal_reward: float = 0.0,
     gamma: float = 1.0,
 ) -> MDP:
-    """A random maze from the top left to the bottom right. Odd sides look best.
+    """A random maze. Odd sides look best.
 
-    There is one way through, unless `loops`, the chance that an inner wall is opened, adds more.
+    - States: `row * width + column`, labelled (row, column). The top left starts.
+    - Actions: up, right, down and left.
+    - Rewards: `step_reward`, plus `goal_reward` on entering the goal.
+    - Ending: at the goal, in the bottom right.
+
+    Arguments:
+
+    - `height`: the number of rows, walls included.
+    - `width`: the number of columns, walls included.
+    - `seed`: draws the model. With None, each one made is new.
+    - `loops`: the chance that an inner wall is opened. At 0 there is one way through.
+    - `slip`: the chance that a move goes to one side or the other instead, half to each.
+    - `step_reward`: what each move pays.
+    - `goal_reward`: what entering a goal pays, on top of `step_reward`.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Maze-v0", height=5, width=7).unwrapped.mdp
+    >>> mdp.layout.shape
+    (5, 7)
     """
     height, width = checks.integer("height", height, 1), checks.integer("width", width, 1)
     checks.integer("height * width", height * width, 2, MAX_CELLS)

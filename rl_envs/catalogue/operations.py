@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.catalogue.common import check_size, listed
+from rl_envs.catalogue.common import listed
 from rl_envs.layouts import Variables
 from rl_envs.mdp import MDP
+from rl_envs.model.constructors import check_size
 from rl_envs.model.labels import Coordinates
 
 
@@ -21,12 +22,28 @@ def car_rental(
     move_cost: float = 2.0,
     gamma: float = 0.9,
 ) -> MDP:
-    """Sutton and Barto, example 4.2. Move cars overnight between two sites that each hold up to `cars`.
+    """Sutton and Barto, example 4.2. Move rental cars overnight between two sites.
 
-    The state is (cars at the first site, cars at the second), and both start half full. Action a moves
-    a - `max_move` cars from the first to the second; moving cars that are not there is masked. `requests`
-    and `returns` are each site's Poisson means. A step pays the mean income of the days that lead to its
-    next state.
+    - States: (cars at the first site, cars at the second). Both start half full.
+    - Actions: action a moves a - `max_move` cars from the first site to the second. Moving cars that are not
+      there is masked.
+    - Rewards: the mean income of the days that lead to the next state, less the cost of the move.
+    - Ending: none.
+
+    Arguments:
+
+    - `cars`: the most that a site can hold.
+    - `max_move`: the most that can be moved in a night.
+    - `requests`: each site's Poisson mean of requests in a day.
+    - `returns`: the same for returns.
+    - `rental_reward`: the income from one rental.
+    - `move_cost`: the cost of moving one car.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("CarRental-v0", cars=4, max_move=2).unwrapped.mdp
+    >>> list(mdp.actions)
+    [-2, -1, 0, 1, 2]
     """
     cars, max_move = checks.integer("cars", cars, 1), checks.integer("max_move", max_move, 0)
     price, cost = checks.number("rental_reward", rental_reward), checks.number("move_cost", move_cost)
@@ -69,11 +86,23 @@ def _rental_day(cars: int, requests: float, returns: float) -> tuple[np.ndarray,
 
 
 def access_control(servers: int = 10, payments: Sequence[float] = (1, 2, 4, 8), p_free: float = 0.06) -> MDP:
-    """Sutton and Barto, example 10.2. Accept or reject each customer, who offers one of `payments`.
+    """Sutton and Barto, example 10.2. It has no gamma, since it is posed for the average reward.
 
-    The state is (payment offered, free servers), and all servers start free. Accepting takes a server, and
-    is masked when none is free. Then each busy one is freed with probability `p_free`. The problem has no
-    gamma: it is posed for the average reward.
+    - States: (payment offered, free servers). All servers start free.
+    - Actions: reject and accept. Accepting takes a server, and is masked when none is free.
+    - Rewards: the payment, if it is accepted.
+    - Ending: none.
+
+    Arguments:
+
+    - `servers`: how many there are.
+    - `payments`: what a customer may offer, each as likely as the others.
+    - `p_free`: the chance that each busy server is freed after a step.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("AccessControl-v0", servers=2).unwrapped.mdp
+    >>> mdp.states[:4]
+    ((1, 0), (1, 1), (1, 2), (2, 0))
     """
     servers, p_free = checks.integer("servers", servers, 1), checks.number("p_free", p_free, 0, 1)
     offers, size = listed("payments", payments), servers + 1
@@ -112,11 +141,28 @@ def inventory(
     holding_cost: float = 0.25,
     gamma: float = 0.95,
 ) -> MDP:
-    """Stock control with lost sales. The state is the stock, which starts at 0; the action is the order.
+    """Stock control with lost sales. An order arrives at once, and then customers buy while stock lasts.
 
-    An order arrives at once, and is masked if it would pass `capacity`. It costs `order_cost` plus
-    `unit_cost` an item. Then a Poisson number of customers, `demand` on average, each buy one item at
-    `price` while stock lasts, and each item left costs `holding_cost`.
+    - States: the stock, from 0, which starts, to `capacity`.
+    - Actions: the order, from 0 to `max_order`. One that would pass `capacity` is masked.
+    - Rewards: the income from sales, less the costs of ordering and of holding.
+    - Ending: none.
+
+    Arguments:
+
+    - `capacity`: the most items that can be in stock.
+    - `max_order`: the most that can be ordered at once.
+    - `demand`: the Poisson mean of customers in a step. Each wants one item.
+    - `price`: the income from an item sold.
+    - `unit_cost`: the cost of an item ordered.
+    - `order_cost`: the fixed cost of any order above 0.
+    - `holding_cost`: the cost of an item left at the end of a step.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Inventory-v0", capacity=5, max_order=3).unwrapped.mdp
+    >>> mdp.n_states, mdp.n_actions
+    (6, 4)
     """
     capacity, max_order = checks.integer("capacity", capacity, 1), checks.integer("max_order", max_order, 1)
     demand = checks.number("demand", demand, 0)

@@ -8,10 +8,22 @@ REWARD = {"healthy": 1, "dry": -1, "overwatered": -1, "withered": -100}
 
 
 def watermelon(variant: str = "default") -> MDP:
-    """Water a melon or not. It starts healthy, the reward follows the state entered, and gamma is 0.9.
+    """Water a melon or not. Gamma is 0.9.
 
-    By default withering ends the episode. With `variant="book"` a withered melon pays -100 for ever, and
-    a healthy one left without water dries with probability 0.6 instead of 0.5.
+    - States: healthy, which starts, dry, overwatered and withered.
+    - Actions: water and no_water.
+    - Rewards: by the state entered: 1 for healthy, -100 for withered, and -1 for the others.
+    - Ending: when the melon withers.
+
+    Arguments:
+
+    - `variant`: "default" or "book". In the book a withered melon pays -100 for ever, and a healthy one left
+      without water dries with probability 0.6 instead of 0.5.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("Watermelon-v0").unwrapped.mdp
+    >>> mdp.actions
+    ('water', 'no_water')
     """
     book = checks.choice("variant", variant, ["default", "book"]) == "book"
     chances = {

@@ -9,7 +9,6 @@ from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from rl_envs.drawing import draw, style
-from rl_envs.envs.rendering import Move
 from rl_envs.mdp import MDP
 
 LONGEST_SIDE = 960  # pixels
@@ -34,7 +33,8 @@ class Frames:
         self.mark = lru_cache(256)(partial(Frames._mark, weak))
         self.line = lru_cache(256)(partial(Frames._line, weak))
 
-    def draw(self, state: int, last: Move | None) -> np.ndarray:
+    def draw(self, state: int, last: tuple[int, float] | None) -> np.ndarray:
+        """The frame for `state`, after the `last` action and reward."""
         patches = [self.line(0, f"state {style.name(self.mdp.states, state)}")]
         if last:
             action, reward = style.name(self.mdp.actions, last[0], 20), style.signed(last[1])

@@ -14,7 +14,6 @@ from matplotlib.textpath import text_to_path
 
 from rl_envs.drawing import routes, style
 from rl_envs.drawing.style import INK, Marks, Picture
-from rl_envs.envs.views import Transitions
 from rl_envs.layouts import Graph
 from rl_envs.mdp import MDP
 
@@ -75,11 +74,12 @@ def draw(mdp: MDP, layout: Graph | None, marks: Marks | None) -> Picture | None:
 
 
 def _edges(mdp: MDP, marks: Marks | None) -> list[Edge]:
-    P, table, shared = Transitions(mdp), mdp.outcomes, defaultdict(list)
+    table, shared = mdp.outcomes, defaultdict(list)
     for state, action in np.argwhere(mdp.mask & ~mdp.terminal[:, None]).tolist():
         chances: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        first = table.offsets[state * mdp.n_actions + action]
-        for outcome, (chance, target, reward, ends) in enumerate(P[state][action], first):
+        pair = state * mdp.n_actions + action
+        for outcome in range(table.offsets[pair], table.offsets[pair + 1]):
+            chance, target, reward, ends = (column[outcome].item() for column in table[1:5])
             spread = table.spread[outcome] if len(table.spread) else 0
             text = style.signed(reward) + f" \N{PLUS-MINUS SIGN} {spread:.3g}" * bool(spread)
             chances[target][text + ", ends" * bool(ends and not mdp.terminal[target])] += chance

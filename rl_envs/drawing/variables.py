@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 
 from rl_envs.drawing import style
+from rl_envs.drawing.placement import state_cells
 from rl_envs.drawing.style import Marks, Picture
 from rl_envs.layouts import Variables
 from rl_envs.mdp import MDP
@@ -27,7 +28,9 @@ def draw(mdp: MDP, layout: Variables | None, marks: Marks | None) -> Picture:
         return _curves(mdp, np.arange(mdp.n_states), "state", mdp.states, "action", marks, title)
     if len(layout.shape) == 1:
         variable = style.name(layout.names, 0)
-        return _curves(mdp, layout.cells(mdp.states), variable, layout.values[0], layout.action, marks, title)
+        return _curves(
+            mdp, state_cells(layout, mdp.states), variable, layout.values[0], layout.action, marks, title
+        )
     if math.prod(layout.shape[:-2]) > MAX_PANELS:
         raise ValueError(f"{layout.names[0]!r} has more values than the {MAX_PANELS} panels of a picture")
     return _maps(mdp, layout, marks, title)
@@ -77,7 +80,7 @@ def _curves(
 
 def _maps(mdp: MDP, layout: Variables, marks: Marks, title: str) -> Picture:
     shape = (1, *layout.shape)[-3:]
-    cells, (layers, height, width) = layout.cells(mdp.states).ravel(), shape
+    cells, (layers, height, width) = state_cells(layout, mdp.states).ravel(), shape
     live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
     kinds = 1 if marks.chosen is None else 2
     tied = marks.chosen is not None and (marks.chosen[cells].sum(axis=1) > 1) & live

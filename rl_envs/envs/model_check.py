@@ -26,7 +26,7 @@ class Coverage(NamedTuple):
     pairs: int
 
 
-class Tally(NamedTuple):
+class EventCounts(NamedTuple):
     """How often some events happened in the same trials, and how likely the model makes each."""
 
     where: str
@@ -40,9 +40,17 @@ class Tally(NamedTuple):
 def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> Coverage:
     """Step `env`, and raise a ValueError if what it does cannot come from its `P`.
 
-    An outcome or a start that the model lacks fails at once. Frequencies fail only when a true model would
-    be that far off in fewer than one run in 10,000, so more `steps` find smaller errors. Wrappers take
-    part, and `env` needs a reset afterwards.
+    An outcome or a start that the model lacks fails at once. Frequencies fail only when a true model would be
+    that far off in fewer than one run in 10,000. Returns how many state-action pairs were tried.
+
+    - `env`: an environment with a model. Its wrappers take part, and it needs a reset afterwards.
+    - `steps`: how many to take. More steps find smaller errors.
+    - `seed`: seeds the environment and the choice of actions.
+
+    >>> import gymnasium as gym
+    >>> from rl_envs import check_model
+    >>> check_model(gym.make("FrozenLake-v1"), steps=2000)
+    Coverage(tried=44, pairs=44)
     """
     steps, seed = checks.integer("steps", steps, 1), checks.integer("seed", seed, 0)
     mdp = MDP.claimed(found := describe(env))
@@ -51,7 +59,7 @@ def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> C
         raise ValueError(f"reset gave state {stray.pop()!r}, where the model never starts")
     state, counts = np.arange(mdp.n_states), np.bincount(starts, minlength=mdp.n_states)
     start = counts / len(starts) if np.isnan(mdp.start[0]) else mdp.start  # an unknown one cannot be wrong
-    tallies = [Tally("reset", "state {}", state, counts, len(starts), start)]
+    tallies = [EventCounts("reset", "state {}", state, counts, len(starts), start)]
     acting = mdp.acting_pairs()
     for pair, samples in seen.items():
         where = f"state {mdp.states[pair[0]]!r}, action {mdp.actions[pair[1]]!r}"
@@ -101,7 +109,7 @@ def _sample(
     return starts, seen
 
 
-def _tallies(mdp: MDP, pair: int, where: str, samples: np.ndarray) -> Iterator[Tally]:
+def _tallies(mdp: MDP, pair: int, where: str, samples: np.ndarray) -> Iterator[EventCounts]:
     table = mdp.outcomes
     part = slice(table.offsets[pair], table.offsets[pair + 1])
     chance, mean = table.probability[part], table.reward[part]
@@ -128,7 +136,7 @@ def _tallies(mdp: MDP, pair: int, where: str, samples: np.ndarray) -> Iterator[T
     counts = np.bincount(group[np.where(matches, error, np.inf).argmin(axis=1)], minlength=len(example))
     details = np.column_stack([table.next_state[part], mean])[example]
     event = "next state {0[0]:.0f} with reward {0[1]:g}"
-    yield Tally(where, event, details, counts, len(samples), np.bincount(group, chance))
+    yield EventCounts(where, event, details, counts, len(samples), np.bincount(group, chance))
 
     for number in np.unique(group[noisy]):
         mine = group == number
@@ -137,17 +145,17 @@ def _tallies(mdp: MDP, pair: int, where: str, samples: np.ndarray) -> Iterator[T
         cuts = np.array([parts[0].inv_cdf(share) for share in QUANTILES])
         below = np.average([[normal.cdf(cut) for cut in cuts] for normal in parts], 0, chance[mine])
         if len(paid):
-            yield Tally(
+            yield EventCounts(
                 where, "a reward below {:g}", cuts, (paid < cuts[:, None]).sum(axis=1), len(paid), below
             )
 
 
-def _pooled(tallies: list[Tally]) -> Tally:
+def _pooled(tallies: list[EventCounts]) -> EventCounts:
     """Equally likely events of all pairs as one: it shows an error too small to see in any single pair."""
     chances, group = np.unique(np.concatenate([t.chances for t in tallies]).round(12), return_inverse=True)
     counts = np.bincount(group, np.concatenate([t.counts for t in tallies]))
     trials = np.bincount(group, np.concatenate([np.full(len(t.counts), t.trials) for t in tallies]))
-    return Tally(
+    return EventCounts(
         "over all states", "outcomes of probability {:g}", chances, counts, trials.astype(int), chances
     )
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from rl_envs.mdp import MDP
-
-MAX_DENSE_BYTES = 2**31
+from rl_envs.model.outcomes import MAX_DENSE_BYTES
 
 
 class ModelView(Mapping[int, Any]):

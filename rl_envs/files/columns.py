@@ -12,8 +12,8 @@ from rl_envs.files import cells, numerals
 from rl_envs.files.coded import Coded
 from rl_envs.files.headings import Columns
 from rl_envs.files.sheet import Sheet
-from rl_envs.model.constructors import reordered
 from rl_envs.model.labels import END, Labels, as_labels
+from rl_envs.model.transitions import reordered
 
 
 class Table:

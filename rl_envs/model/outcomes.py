@@ -8,6 +8,8 @@ import numpy as np
 from rl_envs.model.labels import Labels
 from rl_envs.model.rounding import TOLERANCE, add_up
 
+MAX_DENSE_BYTES = 2**31  # of an (S, A, S) array made from the table
+
 
 class Outcomes(NamedTuple):
     """What each action can lead to, in compressed sparse rows.
@@ -23,6 +25,11 @@ class Outcomes(NamedTuple):
     reward: np.ndarray  # float64, the mean
     terminated: np.ndarray  # bool: nothing is earned after this outcome
     spread: np.ndarray  # float64, the reward's standard deviation; empty if every reward is sure
+
+
+def pairs_of(outcomes: Outcomes) -> np.ndarray:
+    """For each outcome, its `state * n_actions + action`."""
+    return np.repeat(np.arange(len(outcomes.offsets) - 1), np.diff(outcomes.offsets))
 
 
 def tabulate(

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.model.constructors import Arguments, Numbers, listed, terminal_labels
+from rl_envs.model.constructors import Arguments, terminal_labels
 from rl_envs.model.labels import as_labels
+from rl_envs.model.transitions import Numbers, listed
 
 FORM = "(probability, next_state, reward[, terminated[, spread]])"
 

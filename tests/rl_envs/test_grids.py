@@ -1,3 +1,4 @@
+import inspect
 import json
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from scipy import ndimage
 from rl_envs import TabularEnv, layouts
 from rl_envs.catalogue import build
 from rl_envs.catalogue.grids import grid_world, maze
+from rl_envs.model.grid_world import grid_arguments
 from rl_envs.registry import CATALOGUE
 
 MOVES = [(-1, 0), (0, 1), (1, 0), (0, -1)]
@@ -156,3 +158,9 @@ def test_layouts_survive_json(name):
 def test_what_is_no_layout(value):
     with pytest.raises(ValueError, match="does not describe a layout"):
         layouts.from_json(value)
+
+
+def test_a_map_file_has_the_defaults_of_grid_world():
+    _, *for_files = inspect.signature(grid_arguments).parameters.values()
+    _, *for_the_id = inspect.signature(grid_world).parameters.values()
+    assert for_files == for_the_id
