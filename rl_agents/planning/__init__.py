@@ -1,9 +1,11 @@
 """Solve a known model, or evaluate a policy on it.
 
-`methods`, `evaluation` and `analysis` are the way in. `criteria` picks `horizon`, `average`, `total` or
-`discounted`; the middle two reduce to the last, which runs a method from `textbook` or `automatic` until
-`bounds` proves the result. Without a discount, `quickest` then chooses among the optimal policies.
-All of them stand on the one backup in `bellman`.
+`solving`, `evaluation` and `analysis` are the way in. Below them, each folder uses only the later ones:
+
+- `criteria` reduces what is asked for to discounted or terminating models. A horizon needs no reduction.
+- `methods` improves the values of such a model until they are near its fixed point.
+- `operators` holds the model, the one Bellman backup, and the proof of the error bound.
+- `numerics` has rounding, linear solvers and threads.
 """
 
 from rl_agents.planning.analysis import episode_length, occupancy, stationary_distribution

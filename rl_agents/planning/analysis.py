@@ -1,33 +1,50 @@
 """Where a policy spends its time."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rl_agents.planning.criteria.optimising import Criterion
+from rl_agents.planning.criteria.criterion import Criterion
 from rl_agents.planning.fixed_policy import FixedPolicy
 from rl_agents.planning.numerics.linear import factorise, krylov
 from rl_agents.planning.numerics.threads import interruptible
 from rl_agents.planning.operators.chains import induced_chain
 from rl_agents.planning.operators.graphs import TransitionGraph
 from rl_agents.planning.operators.sparse import SparseModel, sparse_model
+from rl_agents.planning.parameters import planner
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.problems import Problem
 from rl_envs.model.reach import distances
 
+LEAK = 1e-12  # the chance per step of leaving a closed class, which makes its equations solvable
+KRYLOV_STATES = 1000  # a smaller chain is quick to factorise, whatever its shape
+KRYLOV_ITERATIONS, KRYLOV_ACCURACY = 300, 1e-7  # enough if the chain mixes fast. Two passes give 1e-14.
 
+
+@planner
 def occupancy(
     problem: Problem,
-    policy: Any,
+    policy: PolicyLike,
     *,
     gamma: float | None = None,
     horizon: int | None = None,
     deterministic: bool = True,
 ) -> np.ndarray:
-    """(S, A): the expected discounted number of times that each action is taken in each state in an episode.
+    """(S, A): the expected discounted number of times that each action is taken in each state in an
+    episode.
 
     Weighted by the mean rewards, it adds up to the policy's value. At gamma 1, it is inf where the episode
     may go on for ever.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> rl.occupancy(env, "uniform").round(6).ravel().tolist()
+    [0.0, 1.0, 2.0, 3.0, 2.0, 1.0, 0.0]
     """
     mdp, _, table, schedule, horizon, _ = FixedPolicy.of(problem, policy, deterministic, horizon)
     model, start = sparse_model(mdp), mdp.known_start()
@@ -55,17 +72,36 @@ def occupancy(
     return np.where(table > 0, visits[:, None], 0) * table
 
 
+@planner
 def episode_length(
-    problem: Problem, policy: Any, *, horizon: int | None = None, deterministic: bool = True
+    problem: Problem, policy: PolicyLike, *, horizon: int | None = None, deterministic: bool = True
 ) -> float:
-    """The expected number of steps until the episode terminates or `horizon` cuts it: inf if it may not."""
+    """The expected number of steps until the episode terminates or `horizon` cuts it: inf if it may not.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> round(rl.episode_length(env, "uniform"), 6)
+    9.0
+    """
     return float(occupancy(problem, policy, gamma=1, horizon=horizon, deterministic=deterministic).sum())
 
 
-def stationary_distribution(problem: Problem, policy: Any, *, deterministic: bool = True) -> np.ndarray:
+@planner
+def stationary_distribution(
+    problem: Problem, policy: PolicyLike, *, deterministic: bool = True
+) -> np.ndarray:
     """(S,): the long-run share of steps taken in each state, if a new episode starts whenever one ends.
 
     It also exists for a periodic chain. With several closed classes, each has the chance of ending up in it.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> rl.stationary_distribution(env, "uniform").round(2).tolist()
+    [0.0, 0.11, 0.22, 0.33, 0.22, 0.11, 0.0]
     """
     mdp, _, table, schedule, *_ = FixedPolicy.of(problem, policy, deterministic)
     if schedule is not None:
@@ -82,14 +118,14 @@ def stationary_distribution(problem: Problem, policy: Any, *, deterministic: boo
 
 def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
     """Each state's long-run share of the steps in its closed class."""
-    # Inverse iteration: each round spreads the shares over about 1e12 steps.
-    shares, spread = np.ones(len(label)), _solver((1 - 1e-12) * moves)
+    # Inverse iteration: each round spreads the shares over about 1 / LEAK steps.
+    shares, spread = np.ones(len(label)), _solver((1 - LEAK) * moves)
     for _ in range(20):
         shares /= np.bincount(label, shares)[label]
         imbalance = shares @ moves - shares
         if np.abs(imbalance).sum() < 1e-15 * shares.sum():
             break
-        imbalance -= shares * np.bincount(label, imbalance)[label]  # rounding, which no shares could remove
+        imbalance -= shares * np.bincount(label, imbalance)[label]  # each class's total is 0 but for rounding
         shares = np.maximum(shares + spread(imbalance), 0)
     return shares / np.bincount(label, shares)[label]
 
@@ -97,7 +133,7 @@ def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
 def _transient_visits(
     chain: SparseModel, moves: Any, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each state: its visits if it is transient, else the chance of settling in its class; its class."""
+    """By state: the expected visits if transient, the chance of entering its class if not, and its class."""
     graph = TransitionGraph(chain)
     label, recurrent = graph.end_components(graph.legal)
     # Found by search, so that rounding can neither invent a way into a class nor lose one.
@@ -121,11 +157,14 @@ def _solver(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
     def apply(x: np.ndarray) -> np.ndarray:
         return x - into @ x
 
+    def iterated(b: np.ndarray) -> np.ndarray | None:
+        return krylov(apply, b, KRYLOV_ITERATIONS, KRYLOV_ACCURACY)
+
     def visits(start: np.ndarray) -> np.ndarray:
         nonlocal direct
-        # A large chain that mixes fast is beyond factorising, and needs few iterations.
-        if direct is None and len(start) > 1000 and (found := krylov(apply, start, 300, 1e-7)) is not None:
-            better = krylov(apply, start - apply(found), 300, 1e-7)
+        # A large chain that mixes fast would fill in under LU, but needs few Krylov iterations.
+        if direct is None and len(start) > KRYLOV_STATES and (found := iterated(start)) is not None:
+            better = iterated(start - apply(found))
             return found if better is None else found + better
         direct = direct or factorise(into)
         return direct(start)

@@ -1,21 +1,27 @@
 """The exact values of a given policy, under the same criteria and guarantee as `solve`."""
 
+from __future__ import annotations
+
 from typing import Any
 
-from rl_agents.planning.criteria.optimising import Criterion, plan
+from rl_agents.planning.criteria.criterion import Criterion
+from rl_agents.planning.criteria.optimising import optimise
 from rl_agents.planning.fixed_policy import FixedPolicy
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
 from rl_agents.planning.operators.chains import induced_chain
 from rl_agents.planning.operators.sparse import sparse_model
+from rl_agents.planning.parameters import planner
 from rl_agents.planning.results import Evaluation
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.problems import Problem
 
 
+@planner
 def evaluate(
     problem: Problem,
-    policy: Any,
+    policy: PolicyLike,
     *,
     gamma: float | None = None,
     horizon: int | None = None,
@@ -24,12 +30,17 @@ def evaluate(
     initial: Any = None,
     deterministic: bool = True,
 ) -> Evaluation:
-    """The values of a policy. The keywords are those of `solve`.
+    """The values of a policy, under the same criteria and guarantee as `solve`.
 
-    `policy` is "uniform", (S,) actions, (S, A) probabilities, (T, S) actions for each step of a horizon, a
-    mapping or function from state to action, a result, a learner, or anything with Stable-Baselines3's
-    `predict`. The last two are taken as greedy; with `deterministic=False`, their probabilities are used.
-    It needs an action only in the states that it can reach, and a value that depends on any other is NaN.
+    A value that depends on a state where the policy has no action is NaN.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> policy = {"healthy": "water", "dry": "water", "overwatered": "no_water"}
+    >>> round(rl.evaluate(env, policy).value, 3)
+    2.0
     """
     solver = Solver(automatic, "policy iteration", tol, automatic=True)
     return _evaluated(
@@ -37,9 +48,10 @@ def evaluate(
     )
 
 
+@planner
 def iterative_evaluation(
     problem: Problem,
-    policy: Any,
+    policy: PolicyLike,
     *,
     gamma: float | None = None,
     horizon: int | None = None,
@@ -50,7 +62,15 @@ def iterative_evaluation(
     callback: Callback | None = None,
     in_place: bool = False,
 ) -> Evaluation:
-    """Like `evaluate`, by sweeps. `callback` and `in_place` are those of `value_iteration`."""
+    """Like `evaluate`, by sweeps of the policy's Bellman backup.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> rl.iterative_evaluation(env, "uniform", in_place=True).V.round(2).tolist()
+    [0.0, 0.17, 0.33, 0.5, 0.67, 0.83, 0.0]
+    """
     solver = Solver(textbook.sweeps(in_place), "iterative evaluation", tol, callback)
     return _evaluated(
         solver, FixedPolicy.of(problem, policy, deterministic, horizon), gamma, average, initial
@@ -63,6 +83,7 @@ def _evaluated(
     mdp, schedule = policy.mdp, policy.schedule
     chain = induced_chain(sparse_model(mdp), policy.table) if schedule is None else None
     criterion = Criterion.of(mdp, gamma, policy.horizon, average)
-    V, Q, *rest = plan(solver, mdp, criterion, initial, chain, schedule)
+    V, Q, value, bound, _, _ = optimise(solver, mdp, criterion, initial, chain, schedule)
     policy.blank_unknown(V, Q)
-    return Evaluation(V, Q, *rest, policy.domain, policy.table if schedule is None else schedule)  # type: ignore[call-arg]
+    choices = policy.table if schedule is None else schedule
+    return Evaluation(V, Q, value, bound, solver.methods_used, solver.iterations, policy.domain, choices)

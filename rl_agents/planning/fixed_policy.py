@@ -1,29 +1,32 @@
-"""A policy set on a model, ready to be evaluated or analysed."""
+"""A policy read against a model, ready to be evaluated or analysed."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.policies.domain import Domain
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import Problem, model_of
 from rl_envs import MDP, checks
 
 
 class FixedPolicy(NamedTuple):
-    """The policy may have no action in states that no episode reaches. Here those states are terminal."""
+    """A policy may be undefined in states that no episode reaches. `mdp` has those states made terminal."""
 
     mdp: MDP
     domain: Domain
     table: np.ndarray  # (S, A) probabilities
     schedule: np.ndarray | None  # (T, S) actions instead, if they depend on the step
     horizon: int | None
-    steps_to_undefined: np.ndarray | None  # (S,): how soon the policy may get to such a state
+    steps_to_undefined: (
+        np.ndarray | None
+    )  # (S,): how soon the policy may get to such a state, if there is one
 
     @classmethod
     def of(
-        cls, problem: Problem, policy: Any, deterministic: bool, horizon: int | None = None
+        cls, problem: Problem, policy: PolicyLike, deterministic: bool, horizon: int | None = None
     ) -> "FixedPolicy":
         mdp, horizon = model_of(problem), None if horizon is None else checks.integer("horizon", horizon, 1)
         domain = Domain.of_model(mdp, problem)
@@ -35,16 +38,19 @@ class FixedPolicy(NamedTuple):
                     f"the policy has actions for {len(schedule)} steps, but the horizon is {horizon}"
                 )
             horizon = len(schedule)
-        if (faults := read.faults()).any():
+        if np.count_nonzero(faults := read.faults()):
             steps = read.steps_to_fault(mdp, horizon or math.inf)
             mdp = mdp.replace(terminal=faults)
-        idle = np.flatnonzero(mdp.terminal)
+            domain = domain._replace(terminal=mdp.terminal)
+        # In a terminal state, take the first legal action, whatever the policy says.
+        idle = mdp.terminal.nonzero()[0]
+        resting = mdp.mask.take(idle, axis=0).argmax(axis=1) if mdp.masked else 0
         table[idle] = 0
-        table[idle, resting := mdp.mask[idle].argmax(axis=1)] = 1
+        table[idle, resting] = 1
         if schedule is not None:
             schedule = schedule.astype(np.int32, order="C")
             schedule[:, idle] = resting
-        return cls(mdp, domain._replace(terminal=mdp.terminal), table, schedule, horizon, steps)
+        return cls(mdp, domain, table, schedule, horizon, steps)
 
     def blank_unknown(self, V: np.ndarray, Q: np.ndarray) -> None:
         """Write NaN over each value that depends on a state where the policy has no action."""

@@ -14,24 +14,57 @@ from rl_envs.files.atomic import FileName
 
 
 class PrecisionWarning(RuntimeWarning):
-    """Rounding put `tol` out of reach. The result's `error_bound` still holds."""
+    """Rounding put `tol` out of reach. The result's `error_bound` still holds.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=rl.PrecisionWarning):
+    ...     rl.solve(env, tol=1e-30).error_bound > 1e-30
+    True
+    """
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation(Labelled):
-    """The values of a policy. With a horizon they are those of the first step."""
+    """The values of a policy, as `evaluate` returns them. With a horizon they are those of the first step.
 
-    V: np.ndarray  # (S,)
-    Q: np.ndarray  # (S, A); -inf for a masked action
-    value: float  # V averaged over the start distribution
-    error_bound: float  # no finite entry of V is further than this from the truth
+    - `V`: (S,) values, in the order of `states`.
+    - `Q`: (S, A) action values, in the order of `states` and `actions`; -inf for a masked action.
+    - `value`: V averaged over the start distribution.
+    - `error_bound`: no finite entry of V is further than this from the truth.
+    - `method`: the methods that were used.
+    - `iterations`: how many iterations they took.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> found = rl.evaluate(env, "uniform")
+    >>> round(found.value, 6), found.error_bound < 1e-6
+    (0.5, True)
+    """
+
+    V: np.ndarray
+    Q: np.ndarray
+    value: float
+    error_bound: float
     method: str
     iterations: int
     _domain: Domain = field(repr=False)
     _choices: np.ndarray = field(repr=False)  # the policy: (S,) or (T, S) actions, or (S, A) probabilities
 
     def save(self, path: FileName) -> None:
-        """Write `to_frame()` to `path`, a .csv, .xlsx or .parquet file that `read_policy` takes."""
+        """Write `to_frame()` to a file that `read_policy` takes.
+
+        - `path`: a .csv, .xlsx or .parquet file.
+
+        >>> import gymnasium as gym, rl_agents as rl, rl_envs
+        >>> env = gym.make("Watermelon-v0")
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     rl.solve(env).save(f"{folder}/policy.csv")
+        ...     rl.read_policy(f"{folder}/policy.csv")["dry"]
+        {'water': 1.0}
+        """
         write_policy(self, path)
 
     def _source(self, deterministic: bool = True) -> Source:
@@ -43,9 +76,24 @@ class Evaluation(Labelled):
 
 @dataclass(frozen=True, eq=False)
 class Solution(Evaluation):
-    """The optimal values, and a policy that attains them."""
+    """The optimal values and a policy that attains them, as `solve` returns them.
 
-    optimal_actions: np.ndarray  # (S, A): as good as the best, as far as `error_bound` can tell
+    - `V`: (S,) values, in the order of `states`.
+    - `Q`: (S, A) action values, in the order of `states` and `actions`; -inf for a masked action.
+    - `value`: V averaged over the start distribution.
+    - `error_bound`: no finite entry of V is further than this from the truth.
+    - `method`: the methods that were used.
+    - `iterations`: how many iterations they took.
+    - `optimal_actions`: (S, A) booleans: as good as the best, as far as `error_bound` can tell.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> best = rl.solve(env)
+    >>> best.actions, best.policy[:3].tolist()
+    (('water', 'no_water'), [0, 0, 1])
+    """
+
+    optimal_actions: np.ndarray
 
     @property
     def policy(self) -> np.ndarray:
@@ -55,10 +103,18 @@ class Solution(Evaluation):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
-        """The action for one observation or a batch, as in Stable-Baselines3. It is never random.
+        """The action for one observation or a batch, and the next `state`, as in Stable-Baselines3.
 
-        With a horizon, the second result counts the steps taken: pass it back as `state`, and
-        `episode_start` sets it to 0. Past the horizon, the last step's policy carries on.
+        - `observation`: one of the environment's, or an array of them.
+        - `state`: with a horizon, the second result of the last call, which counts the steps taken. Past the
+          horizon, the last step's policy carries on.
+        - `episode_start`: true where an episode begins, which sets that count to 0.
+        - `deterministic`: ignored, since the policy is never random.
+
+        >>> import gymnasium as gym, rl_agents as rl, rl_envs
+        >>> env = gym.make("Watermelon-v0")
+        >>> rl.solve(env).predict([1, 2])[0].tolist()
+        [0, 1]
         """
         number = self._observations.numbers(observation)
         if self.policy.ndim == 1:

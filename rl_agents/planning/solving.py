@@ -4,18 +4,29 @@ Every planner here guarantees max |V - V*| <= `error_bound` <= `tol`, and that i
 near to V. Where rounding puts `tol` out of reach, it warns and reports the bound that it did reach.
 """
 
+from __future__ import annotations
+
+import math
 from functools import partial
 from typing import Any
 
-from rl_agents.planning.criteria.optimising import Criterion, plan
+import numpy as np
+
+from rl_agents.planning.criteria.criterion import Criterion
+from rl_agents.planning.criteria.optimising import optimise
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
+from rl_agents.planning.parameters import planner
 from rl_agents.planning.results import Solution
+from rl_agents.policies.domain import Domain
 from rl_agents.problems import Problem, model_of
-from rl_envs import checks
+from rl_envs import MDP, checks
+from rl_envs.layouts import Grid
+from rl_envs.model.reach import distances
 
 
+@planner
 def solve(
     problem: Problem,
     *,
@@ -27,16 +38,24 @@ def solve(
 ) -> Solution:
     """The optimal values and policy, by whichever method is fastest on this model.
 
-    - `gamma`: the discount. The default is 1 with `horizon` or `average`, else the model's own, else 0.99.
-    - `horizon`: count only so many steps. The policy then has a row for each.
-    - `average`: the reward per step, over the horizon or else in the long run.
-    - `tol`: the greatest error allowed in any value.
-    - `initial`: values to start from, or an earlier result. They change the time taken, not the answer.
+    The Solution's V is within its `error_bound` of the optimum, and of its policy's own values. With a
+    horizon, the policy has a row for each step.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> best = rl.solve(env)
+    >>> best.action("dry")
+    'water'
+    >>> rl.solve(env, horizon=3).policy.shape
+    (3, 4)
     """
-    mdp, solver = model_of(problem), Solver(automatic, "policy iteration", tol, automatic=True)
-    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    solver = Solver(automatic, "policy iteration", tol, automatic=True)
+    return _solved(solver, problem, gamma, horizon, average, initial)
 
 
+@planner
 def value_iteration(
     problem: Problem,
     *,
@@ -48,14 +67,22 @@ def value_iteration(
     callback: Callback | None = None,
     in_place: bool = False,
 ) -> Solution:
-    """Like `solve`, by sweeps of the Bellman backup. `callback(k, V)` sees the values after each sweep.
+    """Like `solve`, by sweeps of the Bellman backup.
 
-    With `in_place`, states are updated in order, and each sees the new values of those before it.
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> sweeps = []
+    >>> best = rl.value_iteration(env, callback=lambda k, V: sweeps.append(V))
+    >>> sweeps[0].round(1).tolist()
+    [0.2, 0.0, 0.2, 0.0]
     """
-    mdp, solver = model_of(problem), Solver(textbook.sweeps(in_place), "value iteration", tol, callback)
-    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    solver = Solver(textbook.sweeps(in_place), "value iteration", tol, callback)
+    return _solved(solver, problem, gamma, horizon, average, initial)
 
 
+@planner
 def policy_iteration(
     problem: Problem,
     *,
@@ -66,11 +93,20 @@ def policy_iteration(
     initial: Any = None,
     callback: Callback | None = None,
 ) -> Solution:
-    """Like `solve`, by evaluating each greedy policy exactly. `callback(k, V)` sees its values."""
-    mdp, solver = model_of(problem), Solver(textbook.policy_iteration, "policy iteration", tol, callback)
-    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    """Like `solve`, by evaluating each greedy policy exactly.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> rl.policy_iteration(env).action("overwatered")
+    'no_water'
+    """
+    solver = Solver(textbook.policy_iteration, "policy iteration", tol, callback)
+    return _solved(solver, problem, gamma, horizon, average, initial)
 
 
+@planner
 def modified_policy_iteration(
     problem: Problem,
     *,
@@ -82,12 +118,22 @@ def modified_policy_iteration(
     callback: Callback | None = None,
     sweeps: int = 20,
 ) -> Solution:
-    """Like `policy_iteration`, but each policy is evaluated by only so many `sweeps`."""
+    """Like `policy_iteration`, but each policy is evaluated only roughly.
+
+    {shared}
+    - `sweeps`: how many sweeps evaluate each policy. 1 is value iteration.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> rl.modified_policy_iteration(env, sweeps=5).action("dry")
+    'water'
+    """
     method = partial(textbook.modified_policy_iteration, sweeps=checks.integer("sweeps", sweeps, 1))
-    mdp, solver = model_of(problem), Solver(method, "modified policy iteration", tol, callback)
-    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial)
+    solver = Solver(method, "modified policy iteration", tol, callback)
+    return _solved(solver, problem, gamma, horizon, average, initial)
 
 
+@planner
 def linear_program(
     problem: Problem,
     *,
@@ -96,6 +142,37 @@ def linear_program(
     average: bool = False,
     tol: float = 1e-6,
 ) -> Solution:
-    """Like `solve`, as a linear program for SciPy's HiGHS."""
-    mdp, solver = model_of(problem), Solver(textbook.linear_program, "linear program", tol)
-    return plan(solver, mdp, Criterion.of(mdp, gamma, horizon, average), None)
+    """Like `solve`, as a linear program for SciPy's HiGHS.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> round(rl.linear_program(env).value, 3)
+    2.0
+    """
+    solver = Solver(textbook.linear_program, "linear program", tol)
+    return _solved(solver, problem, gamma, horizon, average, None)
+
+
+def _solved(
+    solver: Solver, problem: Problem, gamma: float | None, horizon: int | None, average: bool, initial: Any
+) -> Solution:
+    mdp = model_of(problem)
+    V, Q, value, bound, policy, optimal = optimise(
+        solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial
+    )
+    if value == -math.inf and isinstance(mdp.layout, Grid):
+        _refuse_closed_map(mdp)
+    return Solution(
+        V, Q, value, bound, solver.methods_used, solver.iterations, Domain.of_model(mdp), policy, optimal
+    )
+
+
+def _refuse_closed_map(mdp: MDP) -> None:
+    if not np.isfinite(distances(*mdp.moves(mdp.mask, to_the_end=True), mdp.start > 0)[mdp.terminal]).any():
+        cause = "no goal can be reached from the start" if b"G" in mdp.layout.letters else "it has no goal, G"
+        raise ValueError(
+            f"on this map every policy is worth -inf at gamma 1, because {cause}. Change the map, or use a "
+            "gamma below 1 or a horizon"
+        )

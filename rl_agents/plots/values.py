@@ -24,8 +24,17 @@ def plot(problem: Problem, solution_or_agent: Any = None) -> Figure:
     """A Matplotlib figure of the problem, with the values and actions of a solution or an agent if given.
 
     It is a map for a grid, bars for a bandit, a graph for a few states, and otherwise curves or heat maps
-    over the state's variables. The second argument is an array of values, or anything with `V`. Its
-    `optimal_actions` are shown, or else its `policy`, or else the actions that are greedy for its `Q`.
+    over the state's variables.
+
+    - `problem`: an MDP, an environment that has a model, or a toy-text `P`.
+    - `solution_or_agent`: an array of values, or anything with `V`. Its `optimal_actions` are shown, or else
+      its `policy`, or else the actions that are greedy for its `Q`.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("CliffGrid-v0")
+    >>> figure = rl.plot(env, rl.solve(env))
+    >>> import io
+    >>> figure.savefig(io.BytesIO(), format="png")  # or a file's name
     """
     mdp = model_of(problem)
     marks = None if solution_or_agent is None else _marks(mdp, solution_or_agent)

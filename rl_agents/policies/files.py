@@ -38,6 +38,10 @@ def read_policy(
     - `encoding`: that of a text file. The default is UTF-8.
     - `sheet`: the one to read, where several sheets of a workbook have these columns.
     - `exact_labels`: labels such as "Dry" and "dry" differ, and are no typing mistake.
+
+    >>> import pandas as pd, rl_agents as rl
+    >>> rl.read_policy(pd.DataFrame({"state": ["dry", "wet"], "action": ["water", "wait"]}))
+    {'dry': {'water': 1.0}, 'wet': {'wait': 1.0}}
     """
     if hasattr(path, "iloc"):
         table = frame_table(path, COLUMNS, columns)

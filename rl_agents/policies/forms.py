@@ -1,9 +1,9 @@
 """The forms that a policy may take, each turned into a `Source`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,10 +22,33 @@ class Weights(NamedTuple):
     table: np.ndarray
 
 
-def source_of(policy: Any, domain: Domain, deterministic: bool, horizon: int | None) -> Source:
+class SupportsPredict(Protocol):
+    """An agent with Stable-Baselines3's `predict`."""
+
+    def predict(self, *args: Any, **kwargs: Any) -> tuple[Any, Any]: ...
+
+
+class SupportsArray(Protocol):
+    """A NumPy array, a Series or a DataFrame."""
+
+    def __array__(self) -> np.ndarray: ...
+
+
+PolicyLike = (
+    str  # "uniform"
+    | SupportsArray  # actions or probabilities
+    | Sequence[Any]  # the same as lists, or a mapping for each step
+    | Mapping[Any, Any]  # from state to an action, or to {action: probability}
+    | Callable[[Any], Any]  # likewise
+    | Labelled  # a result or a learner
+    | SupportsPredict
+)
+
+
+def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: int | None) -> Source:
     """What has no labels of its own is taken to be about `domain`."""
     if isinstance(policy, str) and policy == "uniform":
-        policy = Weights(np.broadcast_to(1.0, domain.shape))
+        return Source(domain, partial(_uniform, len(domain.actions)), adapts=True)
     if isinstance(policy, Weights):
         return Source(domain, partial(_shared, policy.table), adapts=True)
     if isinstance(policy, Labelled):
@@ -44,12 +67,18 @@ def source_of(policy: Any, domain: Domain, deterministic: bool, horizon: int | N
 
 
 def is_bare(policy: Any) -> bool:
-    return isinstance(policy, (np.ndarray, tuple)) or (
-        isinstance(policy, list) and not isinstance(policy[0], Mapping)
-    )
+    """Whether the policy is an array with no labels."""
+    if isinstance(policy, list):
+        return not isinstance(policy[0], Mapping)
+    return isinstance(policy, (np.ndarray, tuple)) and not isinstance(policy, Weights)
 
 
-def _shared(weights: np.ndarray, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+def _uniform(n_actions: int, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray:
+    shape = len(rows), n_actions
+    return np.full(shape, 1 / n_actions) if masks is None else _shared(np.ones(shape), slice(None), masks)
+
+
+def _shared(weights: np.ndarray, rows: np.ndarray | slice, masks: np.ndarray | None) -> np.ndarray:
     table = weights[rows]
     if masks is not None:
         stuck = table.any(axis=1) & ~(table * masks).any(axis=1)
@@ -138,8 +167,12 @@ def _checked_array(policy: Any, domain: Domain, horizon: int | None) -> np.ndarr
             f"mapping, a function or an object with `predict`, not {got}"
         )
     if by_step or table.ndim == 1:
-        if not (known := (table >= 0) & (table < n_actions) & (table % 1 == 0)).all():
-            where = np.argwhere(~known)[0]
+        if table.dtype.kind in "iu":  # as unsigned, a negative number is too large too
+            unknown = table.astype(np.uint64) >= n_actions
+        else:
+            unknown = ~((table >= 0) & (table < n_actions) & (table % 1 == 0))
+        if np.count_nonzero(unknown):
+            where = np.argwhere(unknown)[0]
             raise ValueError(
                 f"the policy's action in state {domain.states[int(where[-1])]!r} is {table[*where]}, "
                 f"not 0 to {n_actions - 1}"
@@ -147,10 +180,12 @@ def _checked_array(policy: Any, domain: Domain, horizon: int | None) -> np.ndarr
         return table.astype(np.int64, copy=False)
     table = table.astype(float, order="C")
     totals = table.sum(axis=1)
-    if not (good := (table >= 0).all(axis=1) & ((np.abs(totals - 1) <= TOLERANCE) | (totals == 0))).all():
-        state = int(good.argmin())
+    totals[totals == 0] = 1  # a row of zeros gives no action
+    near_one = np.abs(totals - 1) <= TOLERANCE
+    if np.count_nonzero(table < 0) or np.count_nonzero(near_one) < n_states:
+        state = int((near_one & (table >= 0).all(axis=1)).argmin())
         raise ValueError(
             f"the policy's probabilities in state {domain.states[state]!r} must add up to 1, "
             f"not {table[state]}"
         )
-    return table / np.where(totals > 0, totals, 1)[:, None]
+    return table / totals[:, None]

@@ -52,10 +52,18 @@ class Labelled:
         return self._domain.actions
 
     def action(self, state: Any, step: int = 0) -> Any:
-        """The label of the action taken in the state labelled `state`.
+        """The label of the action taken in a state.
 
-        It is a mapping from action to probability where the policy is random, and None where there is
-        nothing to do, as in a terminal state. `step` counts from 0, and matters only under a horizon.
+        It is a mapping from action to probability where the policy is random, and None where there is nothing
+        to do, as in a terminal state.
+
+        - `state`: the state's label.
+        - `step`: counts from 0, and matters only under a horizon.
+
+        >>> import gymnasium as gym, rl_agents as rl, rl_envs
+        >>> env = gym.make("Watermelon-v0")
+        >>> rl.solve(env).action("dry")
+        'water'
         """
         if (row := self._finder.find(state)) is None:
             raise ValueError(f"there is no state {state!r}{checks.suggestion(state, self._domain.states)}")
@@ -66,6 +74,11 @@ class Labelled:
 
         A random policy has a row for each action that it may take, with a `probability`. Under a horizon
         there is a row for each `step` too, and only those of step 0 have values.
+
+        >>> import gymnasium as gym, rl_agents as rl, rl_envs
+        >>> env = gym.make("Watermelon-v0")
+        >>> list(rl.solve(env).to_frame().columns)
+        ['state', 'action', 'value', 'runner_up', 'loss']
         """
         return self._frame(_objects).infer_objects()
 

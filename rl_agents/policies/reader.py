@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.policies.domain import Domain, locate
-from rl_agents.policies.forms import Weights, is_bare, source_of
+from rl_agents.policies.forms import PolicyLike, is_bare, source_of
 from rl_agents.policies.labelled import Labelled, as_probabilities
 from rl_envs import MDP, checks
 from rl_envs.model.reach import distances
@@ -21,7 +21,7 @@ class PolicyTable:
     """
 
     def __init__(
-        self, policy: Any, domain: Domain, *, deterministic: bool = True, horizon: int | None = None
+        self, policy: PolicyLike, domain: Domain, *, deterministic: bool = True, horizon: int | None = None
     ) -> None:
         self.domain, self._typed = domain, not (isinstance(policy, Labelled) or hasattr(policy, "predict"))
         self.source = source = source_of(policy, domain, checks.flag("deterministic", deterministic), horizon)
@@ -32,9 +32,11 @@ class PolicyTable:
             self._columns[unknown] = len(domain.actions) + np.arange(len(unknown))
             self.actions = [*domain.actions, *(source.domain.actions[action] for action in unknown.tolist())]
 
-        # "uniform" covers all that the model allows, so only an object that asks is shown mere advice.
+        # Masks that only advise, as Taxi's do, are shown to an object with `predict`. "uniform" ignores them.
         states, self.schedule = np.arange(len(domain.states)), None
-        if source.schedule is None:
+        if source.schedule is None and self._rows is None and self._columns is None and not source.predicts:
+            self.table = self._read_in_order(states)
+        elif source.schedule is None:
             self.table = self._read(states, domain.legal, domain.masks if source.predicts else domain.legal)
         else:
             rows, given = self._own_rows(states)
@@ -43,8 +45,10 @@ class PolicyTable:
             self.schedule = np.where(given, steps if self._columns is None else self._columns[steps], 0)
             self.table = np.zeros((len(states), len(self.actions)))
             self.table[states, self.schedule] = given.all(axis=0)
-        if domain.legal is not None and not isinstance(policy, Weights) and is_bare(policy):
-            self.refuse(self.faults() & self.table.any(axis=1))  # a bare array is meant for this very problem
+        # A bare array is meant for this very problem, so a masked action is wrong even if never reached.
+        legal = domain.legal
+        if legal is not None and is_bare(policy) and np.count_nonzero(self.table * ~legal):
+            self.refuse(self.faults() & self.table.any(axis=1))
 
     def stationary(self) -> "PolicyTable":
         if self.schedule is not None:
@@ -52,13 +56,13 @@ class PolicyTable:
         return self
 
     def faults(self) -> np.ndarray:
-        """(S,): where an action is needed, and the policy has none or may take one that is not to be had."""
+        """(S,): the states that need an action, where the policy has none, or an unknown or masked one."""
         domain, n_actions = self.domain, len(self.domain.actions)
         faults: Any = ~self.table.any(axis=1)
         if len(self.actions) > n_actions:
             faults |= self.table[:, n_actions:].any(axis=1)
-        if domain.legal is not None:
-            faults |= (self.table[:, :n_actions] * ~domain.legal).any(axis=1)
+        if domain.legal is not None and np.count_nonzero(masked := self.table[:, :n_actions] * ~domain.legal):
+            faults |= masked.any(axis=1)
         return faults if domain.terminal is None else faults & ~domain.terminal
 
     def row(self, state: int, legal: np.ndarray) -> np.ndarray:
@@ -79,7 +83,7 @@ class PolicyTable:
         if self._typed:  # a misspelt action is a mistake wherever it stands
             self.refuse(faults & unknown)
         taken = self.table[:, : mdp.n_actions] if taken is None else taken
-        # Any action may fill a gap, so the error can name every state that will need one.
+        # Search past a gap by every action, so that the error names all the states that may need one.
         reached = distances(*mdp.moves(taken + faults[:, None]), mdp.start != 0) < horizon
         self.refuse(faults & reached)
         source, target = mdp.moves(taken)
@@ -115,6 +119,14 @@ class PolicyTable:
         if own.terminal is not None and len(own.states):
             given &= ~own.terminal[rows]
         return rows, given
+
+    def _read_in_order(self, states: np.ndarray) -> np.ndarray:
+        """What `_read` gives for all states if the source numbers them as we do, in far fewer NumPy calls."""
+        source, legal = self.source, self.domain.legal
+        table = as_probabilities(source.answer(states, legal if source.adapts else None), len(self.actions))
+        if source.domain.terminal is not None:
+            table[source.domain.terminal] = 0
+        return table
 
     def _read(self, states: np.ndarray, legal: np.ndarray | None, shown: np.ndarray | None) -> np.ndarray:
         source, n_actions = self.source, len(self.domain.actions)

@@ -12,14 +12,16 @@ from rl_agents.planning.criteria.quotient import EndComponents, solve_quotient
 from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Answer, Iterate, Solver
-from rl_agents.planning.numerics.rounding import EPS, roundoff
+from rl_agents.planning.numerics.rounding import EPS, TINY, roundoff
 from rl_agents.planning.operators.bellman import greedy_sweep, shaped
 from rl_agents.planning.operators.graphs import TransitionGraph
 from rl_agents.planning.operators.sparse import SparseModel, select
 
-# In an optimal class the mean regret is within the gain's error. One choice can have more: this much
-# more, if it is taken once in so many steps.
+# In an optimal class the mean regret is within the gain's error. A choice that is taken once in n steps can
+# have n times as much, and this is the largest n that is allowed for.
 REGRET_PER_ERROR = 1e3
+MAX_EFFECTIVE_HORIZON = 1e14  # beyond this, the discount 1 - 1 / horizon is too near 1 for floating point
+EXACT_GAIN, NO_REGRET = 1e-13, 1e-11  # as shares of the rewards: just above rounding, and safely above that
 
 
 class Gains(NamedTuple):
@@ -65,8 +67,9 @@ def gains(solver: Solver, graph: TransitionGraph, label: np.ndarray, inside: np.
             solver.aim(model) / 2, 8 * greatest(model.reward_error[policy])
         )
         width = error[states].max(where=unsettled, initial=0)
-        if width == 0 or horizon > 1e14:
+        if width == 0 or horizon > MAX_EFFECTIVE_HORIZON:
             break
+        # Look further ahead if the last round did not narrow the bounds fourfold.
         horizon, earlier = horizon * 8 if width > earlier / 4 else horizon, width
         centred = model.with_rewards(np.where(unsettled[owners], model.reward - gain[states][owners], 0))
         now = Iterate(centred, 1 - 1 / horizon, zeros, width / 20)
@@ -81,8 +84,8 @@ def exact_gains(
     graph: TransitionGraph, label: np.ndarray, inside: np.ndarray, scale: float
 ) -> tuple[Gains, np.ndarray]:
     """The gains to rounding, for rewards of this `scale`, and the choices inside that have no regret."""
-    found = gains(Solver(automatic, "", 1e-13 * scale), graph, label, inside)
-    return found, inside & (found.regret <= 1e-11 * scale + 100 * found.error[graph.owners])
+    found = gains(Solver(automatic, "", EXACT_GAIN * scale), graph, label, inside)
+    return found, inside & (found.regret <= NO_REGRET * scale + 100 * found.error[graph.owners])
 
 
 def solve_average(solver: Solver, model: SparseModel) -> tuple[Answer, np.ndarray]:
@@ -111,14 +114,15 @@ def _break_ties(
     answer: Answer,
     tol: float,
 ) -> tuple[Answer, np.ndarray]:
-    """Reach the end soonest, or else a class with the best gain. `inside` keeps to components that do.
+    """Of the optimal policies, one that soonest ends, or else enters a recurrent class with the best gain.
 
-    Those classes are the end components of the choices that have no regret.
+    `inside` marks the choices of components that have that gain. The classes are the end components of those
+    with no regret.
     """
     model, owners, error = graph.model, graph.owners, found.error[graph.owners]
     label, best = graph.end_components(inside & (found.regret <= REGRET_PER_ERROR * error))
     # The size of the rewards is read from their rounding error, since their mean may be 0.
-    scale = float(model.reward_error[best].max(initial=0)) / roundoff(1) or 1e-200
+    scale = float(model.reward_error[best].max(initial=0)) / roundoff(1) or TINY
     candidates = Candidates.of(zero_reward, answer, tol, scale)
 
     # The gains' errors must not decide which states are in such a class, nor which of two classes is better.

@@ -6,11 +6,16 @@ import numpy as np
 
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Answer, Iterate, Lift, Solver
-from rl_agents.planning.numerics.rounding import EPS, roundoff
+from rl_agents.planning.numerics.rounding import EPS, HUGE, TINY, roundoff
 from rl_agents.planning.operators.bellman import shaped
 from rl_agents.planning.operators.bounds import error_bound
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import Kernel
+
+# The bound is about twice the residual times the expected steps, so 0.4 leaves a margin below a half.
+RESIDUAL_SHARE = 0.4
+UNDISCOUNTED_SHARE = 1e-4  # at gamma 1 the steps are not known yet. `refine` makes up for longer episodes.
+MAX_REFINEMENTS = 6  # each gains up to six digits, so rounding stops them sooner
 
 _error_bound = Kernel(error_bound)
 
@@ -19,7 +24,7 @@ def converge(
     solver: Solver, model: SparseModel, gamma: float, V: np.ndarray, lift: Lift = np.asarray
 ) -> Answer:
     """Run the method and bound its error, which may yet be above `solver.tol`."""
-    target = solver.aim(model) * (0.4 * (1 - gamma) if gamma < 1 else 1e-4)
+    target = solver.aim(model) * (RESIDUAL_SHARE * (1 - gamma) if gamma < 1 else UNDISCOUNTED_SHARE)
     now = solver.iterate(Iterate(model, gamma, V, target), lift)
     bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(model, now.V))
     if bound > solver.tol and gamma == 1:
@@ -30,11 +35,11 @@ def converge(
 def refine(
     solver: Solver, model: SparseModel, gamma: float, answer: Answer, lift: Lift = np.asarray
 ) -> Answer:
-    """Bring the bound within `solver.tol`, or as near as rounding allows.
+    """Bring the bound within `solver.tol`, or as near as rounding allows, by iterative refinement.
 
-    Large values hide small errors. So solve for the error itself, in the model that pays advantages.
+    Rounding grows with the values. The shaped model's values are the errors of these, and so are small.
     """
-    for _ in range(6):
+    for _ in range(MAX_REFINEMENTS):
         if answer.bound <= solver.tol:
             break
         base = answer.V
@@ -58,19 +63,19 @@ def _bound(now: Iterate, steps: np.ndarray) -> float:
 
 
 def _steps_from_costs(model: SparseModel, V: np.ndarray) -> np.ndarray:
-    """Where every step costs something, how far a value is from the top measures the way to go."""
+    """A guess at the steps left, for `error_bound`. If every step costs, lower values mean more steps."""
     ends = model.ending > 0
     with np.errstate(over="ignore"):
         top = max(V.max(), (model.reward[ends] / model.ending[ends]).max(initial=0))
-    return np.append(min(2 * top - V.min() / 8, 1e300) - V[:-1], 0)
+    return np.append(min(2 * top - V.min() / 8, HUGE) - V[:-1], 0)
 
 
 def _steps_of_near_ties(now: Iterate) -> np.ndarray:
-    """Roughly the most steps that can be taken by choices that the residual cannot tell from the best."""
+    """A better guess: the most expected steps by choices that are within the residual of the best."""
     model = now.model
     width = len(model.probability) / len(model.reward)
     uncertainty = (
-        4 * (now.residual + model.reward_error[now.policy].max() + roundoff(width) * now.size) or 1e-200
+        4 * (now.residual + model.reward_error[now.policy].max() + roundoff(width) * now.size) or TINY
     )
     with np.errstate(over="ignore"):
         reward = 1 + (now.Q - now.V[model.owners()]) / uncertainty

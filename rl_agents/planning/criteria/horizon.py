@@ -3,7 +3,8 @@
 import numpy as np
 
 from rl_agents.planning.methods.iteration import Callback, Solver
-from rl_agents.planning.numerics.rounding import EPS, OVERFLOW, roundoff
+from rl_agents.planning.numerics.rounding import EPS, HUGE, OVERFLOW, roundoff
+from rl_agents.planning.numerics.threads import WORK_PER_CALL
 from rl_agents.planning.operators.bellman import advantage, backup, expected, greedy
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_agents.planning.operators.ties import EQUALLY_QUICK, flat_rate
@@ -12,7 +13,7 @@ from rl_envs.jit import Kernel, compiled
 MAX_HORIZON = 10**9
 MAX_POLICY_BYTES = 2**32
 
-Pass = tuple[np.ndarray, float, int]
+Pass = tuple[np.ndarray, float, int]  # the value tables, their error, and the earliest step with a tie
 
 
 def blank_policy(horizon: int, n_states: int) -> np.ndarray:
@@ -39,7 +40,7 @@ def backward_induction(
 
     def backward(until: int, margin: float, counting: bool, callback: Callback | None) -> Pass:
         tables, error, tied = np.zeros((4 if counting else 2, model.n_states + 1)), 0.0, horizon
-        at_a_time = 1 if callback else 1 + 10**7 // (len(model.probability) + len(Q))  # so Ctrl-C is heard
+        at_a_time = 1 if callback else 1 + WORK_PER_CALL // (len(model.probability) + len(Q))
         for stop in range(horizon, until, -at_a_time):
             begin = max(until, stop - at_a_time)
             error, tied = _induct(
@@ -50,7 +51,7 @@ def backward_induction(
         return tables, error, tied
 
     values, error, tied = backward(0, margin, False, solver.callback)
-    if precise and not np.abs(values).max() < 1e300:
+    if precise and not np.abs(values).max() < HUGE:
         raise ValueError(OVERFLOW)
     bound = error if precise else bound
     if tied < horizon - 1:  # on the last step, all choices are equally quick
@@ -146,7 +147,7 @@ def _precise_backup(
 def _quickest(
     model: SparseModel, state: int, Q: np.ndarray, least: float, later: np.ndarray
 ) -> tuple[int, float]:
-    """The first of the quickest choices that are worth at `least` so much, and its expected steps."""
+    """Of the choices whose Q is at least `least`, the first with the fewest expected steps, and those."""
     pick, fewest = model.first[state], np.inf
     for choice in range(model.first[state], model.first[state + 1]):
         if Q[choice] >= least:

@@ -1,4 +1,4 @@
-"""Solve an undiscounted model by merging each set of states that can be roamed for free into one."""
+"""Solve an undiscounted model through its quotient, in which each zero-reward end component is one state."""
 
 import math
 from typing import NamedTuple
@@ -12,6 +12,9 @@ from rl_agents.planning.numerics.rounding import EPS
 from rl_agents.planning.operators.graphs import TransitionGraph
 from rl_agents.planning.operators.sparse import SparseModel, select
 
+STEP_COSTS = 1e-7, 1e-9  # as shares of `tol`, so that episodes of millions of steps stay within it
+MERGE_WIDTH = 100  # states whose values are within so many step costs are merged for the upper bound
+
 
 class EndComponents(NamedTuple):
     """End components, and the option of staying in one for ever."""
@@ -23,7 +26,7 @@ class EndComponents(NamedTuple):
 
     @classmethod
     def zero_reward(cls, graph: TransitionGraph) -> "EndComponents":
-        """Those made of choices that pay nothing."""
+        """The end components of the choices that pay nothing."""
         label, inside = graph.end_components(graph.model.reward == 0)
         policy = graph.any_policy()
         policy[graph.owners[inside]] = np.flatnonzero(inside)
@@ -38,16 +41,17 @@ def solve_quotient(
     V: np.ndarray,
     lift: Lift = np.asarray,
 ) -> Answer:
-    """In `model`, which has the moves of `graph`, any other way of going on for ever must lose without limit.
+    """The optimum of `model`, which has the transitions of `graph`.
 
-    A state that cannot rule that out is worth -inf.
+    Any way of going on for ever, other than staying in one of the `components`, must lose without limit. A
+    state that cannot avoid the risk of that is worth -inf.
     """
     n_states, can_stay = model.n_states, components.stay_value > -np.inf
     alive, safe = graph.almost_sure(graph.legal, can_stay)
     if alive.all() and not components.inside.any():
         return _solve(solver, model, V, lift)
 
-    # The lost states become one more, which no choice leads to.
+    # The states worth -inf are merged into one more, which no choice leads to.
     label = np.where(alive, components.label, alive.argmin())
     leads = label == np.arange(n_states)
     number = np.append((np.cumsum(leads) - 1)[label], np.count_nonzero(leads))
@@ -74,7 +78,7 @@ def solve_quotient(
     policy = np.where(leaves, chosen, components.policy)
     if not (decided := stays | leaves | ~alive).all():
         graph.attractor(components.inside, decided, policy)
-    if not alive.all():  # a lost state still heads for a way out, if it has any
+    if not alive.all():  # a state worth -inf still moves toward the others, if it can
         graph.attractor(graph.legal, alive, policy)
     return Answer(spread(found.V), policy, found.bound)
 
@@ -82,7 +86,7 @@ def solve_quotient(
 def _solve(solver: Solver, model: SparseModel, V: np.ndarray, lift: Lift) -> Answer:
     answer = converge(solver, model, 1.0, V, lift)
     if solver.may_bracket and ((model.reward == 0) & (model.ending == 0)).any():
-        for share in (1e-7, 1e-9):
+        for share in STEP_COSTS:
             if answer.bound > solver.tol:
                 cost = max(solver.tol * share, 50 * EPS * float(np.abs(answer.V).max()))
                 answer = min(answer, _bracket(solver, model, cost), key=lambda found: found.bound)
@@ -90,16 +94,18 @@ def _solve(solver: Solver, model: SparseModel, V: np.ndarray, lift: Lift) -> Ans
 
 
 def _bracket(solver: Solver, model: SparseModel, cost: float) -> Answer:
-    """Bound the optimum between two other models, where a policy may dawdle too long to count its steps.
+    """Bound the optimum from both sides, where optimal policies may take too many steps for `error_bound`.
 
-    On a large frozen lake, that can be 1e30 steps. A slight cost a step cures it, and can only lower
-    values. So does merging states of nearly equal value, and that can only raise them.
+    On a large frozen lake, they can take 1e30. A slight cost per step shortens them, and gives a lower bound.
+    Merging states of nearly equal value shortens them too, and gives an upper bound.
     """
     auxiliary = Solver(automatic, "", solver.tol / 4, automatic=True, may_bracket=False, used=solver.used)
     charged = model.with_rewards(model.reward - cost * (model.ending == 0), model.reward_error)
     low = _solve(auxiliary, charged, np.zeros(model.n_states + 1), np.asarray)
 
-    _, leads, number = np.unique(np.round(low.V[:-1] / (100 * cost)), return_index=True, return_inverse=True)
+    _, leads, number = np.unique(
+        np.round(low.V[:-1] / (MERGE_WIDTH * cost)), return_index=True, return_inverse=True
+    )
     owners = number[model.owners()]
     first = np.append(0, np.cumsum(np.bincount(owners)))
     graph = TransitionGraph(

@@ -14,7 +14,7 @@ from rl_agents.planning.criteria.discounted import converge, refine
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.fused_policy_iteration import solve_fused
 from rl_agents.planning.methods.iteration import Answer, Iterate, Solver
-from rl_agents.planning.numerics.rounding import EPS
+from rl_agents.planning.numerics.rounding import EPS, TINY
 from rl_agents.planning.operators.bellman import shaped
 from rl_agents.planning.operators.graphs import TransitionGraph
 from rl_agents.planning.operators.sparse import SparseModel, select
@@ -37,7 +37,7 @@ class Candidates(NamedTuple):
     def of(cls, model: SparseModel, answer: Answer, tol: float, size: float = 0.0) -> "Candidates":
         """The ties of an answer, with no state staying. A state worth -inf has none."""
         finite = np.isfinite(answer.V)
-        size = max(size, answer.bound, float(np.abs(answer.V[finite]).max()), 1e-200)
+        size = max(size, answer.bound, float(np.abs(answer.V[finite]).max()), TINY)
         model = shaped(model, 1.0, answer.V)
         tied = model.reward >= -tie_margin(size, answer.bound, tol)
         tied[answer.policy[finite[:-1]]] = True
@@ -46,7 +46,9 @@ class Candidates(NamedTuple):
     def or_staying(
         self, graph: TransitionGraph, stay_value: np.ndarray, staying: np.ndarray, uncertainty: float = 0.0
     ) -> "Candidates":
-        """With states that may stay for ever. That takes longest, so those that can be sure to end must."""
+        """Add the option of staying for ever, but only in states that cannot be sure to end by tied
+        choices.
+        """
         if np.isneginf(stay_value).all():
             return self
         ends, safe = graph.almost_sure(self.tied, np.zeros(len(stay_value), bool))
@@ -55,12 +57,12 @@ class Candidates(NamedTuple):
 
 
 def quickest(candidates: Candidates, answer: Answer, tol: float) -> tuple[Answer, np.ndarray]:
-    """The answer with a policy that ends, or comes to stay, soonest; and the choices that are as quick."""
+    """The answer with a policy that soonest ends or enters its final class; and all choices as quick."""
     model, tied, stay_value, staying, size, uncertainty = candidates
     V, owners, stays = answer.V[:-1], model.owners(), stay_value > -np.inf
     stops = stays | np.isneginf(V)
     usable = tied & ~stops[owners]
-    usable[answer.policy[stops]] = True  # a place for the choice of stopping
+    usable[answer.policy[stops]] = True  # this row is replaced below by a choice that ends
     choices = np.flatnonzero(usable)
     first, owners = np.searchsorted(choices, model.first), owners[choices]
     moves = ~stops[owners]

@@ -30,12 +30,12 @@ def solve_total(solver: Solver, model: SparseModel, V: np.ndarray, states: Label
 
 
 def _break_ties(graph: TransitionGraph, components: EndComponents, answer: Answer, tol: float) -> Answer:
-    """Reach the end soonest, or else a haven from which nothing more can be gained."""
+    """Of the optimal policies, one that soonest ends, or else enters a component where staying is optimal."""
     model, candidates = graph.model, Candidates.of(graph.model, answer, tol)
     tied = candidates.tied
     rivals = tied & (model.ending[answer.policy] < 1)[graph.owners]
     rivals[answer.policy] = False
-    # At a flat rate, the steps are within bound / rate of the fewest.
+    # If every step pays the same rate, the policy's steps are already within bound / rate of the fewest.
     if not rivals.any() or answer.bound < 1e-3 * abs(flat_rate(model, tied)[0]):
         return answer
     stay_value = np.where(answer.V[:-1] <= answer.bound, components.stay_value, -np.inf)
@@ -50,7 +50,7 @@ def _optimum(
     if not (zero_gain & ~free).any():
         return solve_quotient(solver, graph, model, components, V)
 
-    # Some cycle's rewards cancel. Measured against the relative values, each of its moves is free.
+    # Some cycle's rewards cancel. Shaping by the bias makes each of its moves pay 0, so it can be merged.
     wider, inside = graph.end_components(zero_gain | free)
     oscillating = np.isin(wider, wider[graph.states_with(inside & ~free)])
     bias = np.append(np.where(oscillating, bias[label], 0), 0)
@@ -58,11 +58,12 @@ def _optimum(
     found = solve_quotient(solver, graph, shaped(model, 1.0, bias), components, V - bias, lambda V: V + bias)
     V = found.V + bias
     bound = found.bound + EPS * float(np.abs(V[-np.inf < V]).max() + np.abs(bias).max())
-    # Going round and round comes back to each state with nothing gained. That must not beat leaving.
+    # Cycling returns to each state with a sum of 0. Where leaving is worth less than that, the best policy
+    # cycles for ever, and its sum has no limit.
     if (undefined := oscillating & (V[:-1] < -bound - 1e-10 * np.abs(bias).max())).any():
         raise ValueError(
-            f"the total reward from state {states[int(undefined.argmax())]!r} does not exist: it can go round "
-            f"a cycle for ever whose rewards cancel, so their sum never settles. {ADVICE}"
+            f"the total reward from state {states[int(undefined.argmax())]!r} does not exist: it can go "
+            f"round a cycle for ever whose rewards cancel, so their sum never settles. {ADVICE}"
         )
     return Answer(V, found.policy, bound)
 

@@ -19,33 +19,44 @@ from rl_agents.planning.operators.bellman import policy_sweep
 from rl_agents.planning.operators.graphs import breadth_first_order
 from rl_agents.planning.operators.sparse import select
 
+PATIENCE = 8  # sweeps of one policy that must halve the residual, for states to count as mixing fast
+FIRST_SWEEPS = 40  # the budget of the first turn, in sweeps
+GROWTH = 4  # of the budget from turn to turn, so that all earlier turns cost a third of the latest
+SWEEP_OVERHEAD = 20_000  # the Python around one sweep, in multiplications
+MAX_SETBACK = 32  # how far the residual may rise above an earlier one, as it does when the policy changes
+SHORTLIST_OUTCOMES = 10**6  # a smaller model fits in the cache as it is
+SHORTLIST_SHARE = 0.4  # with more of the choices than this, a copy costs more than it saves
+
 
 def automatic(now: Iterate) -> Iterator[np.ndarray]:
     model, gamma = now.model, now.gamma
-    yield from _while_mixing(now, patience=8)
+    yield from _while_mixing(now, PATIENCE)
 
     equations = PolicyEquations(model, gamma)
-    sweep_cost = len(model.probability) + 2 * len(model.reward) + 20_000
-    # Costly equations wait while the sweeps make headway, unless one solution is all it takes.
+    sweep_cost = len(model.probability) + 2 * len(model.reward) + SWEEP_OVERHEAD
+    # Give direct solves little budget while sweeps are converging. With one action per state only one solve
+    # is needed, so it gets a full budget at once.
     converging = len(model.reward) > model.n_states
     for turn in count():
-        sweeps = 40 * 4**turn
+        sweeps = FIRST_SWEEPS * GROWTH**turn
         now.method = "policy iteration"
         budget = sweeps * sweep_cost * (0.25 / 2**turn if converging else 2)
+        # `budget` is for one policy, and `limit` for the whole turn.
         limit = equations.spent + 8 * budget
         for _ in range(sweeps // 2):
             if equations.spent > limit or (V := equations.values(now.policy, now.V, budget)) is None:
                 break
             yield V
 
-        # Among many choices, following one is so cheap that slower mixing will do.
-        if turn == 0 and (patience := 2 * len(model.reward) // model.n_states) > 8:
+        # With many actions a policy sweep is far cheaper than a greedy one, so slower mixing still pays.
+        if turn == 0 and (patience := 2 * len(model.reward) // model.n_states) > PATIENCE:
             yield from _while_mixing(now, patience)
 
         now.method = "ordered sweeps"
         threshold = now.enough / 2
         if turn == 0:
-            # Good news spreads in one sweep, but bad news one step at a time: so start too low.
+            # Ordered sweeps carry a rise in value across the model in one pass, but a fall only one step a
+            # pass. So start from a lower bound.
             V = now.V.copy()
             V[:-1] += (now.best - V).min() / max(1 - gamma, 0.01 / model.n_states)
             yield V
@@ -59,18 +70,20 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
 
 
 def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Iterator[np.ndarray]:
-    """Carries on while the residual halves with each policy, and with each `patience` sweeps of one."""
+    """Modified policy iteration, while the residual halves with each policy and each `patience` sweeps."""
     model, gamma, now.method = now.model, now.gamma, "modified policy iteration"
     # Where nothing ends, an error that all states share can be summed as a geometric series (MacQueen).
     # What remains shrinks as fast as the states mix, whatever gamma is.
     closed = gamma < 1 and not model.ending.any()
-    shortlists = shortlists and len(model.probability) > 10**6 and len(model.reward) > 2 * model.n_states
+    shortlists = (
+        shortlists and len(model.probability) > SHORTLIST_OUTCOMES and len(model.reward) > 2 * model.n_states
+    )
     allowed, policy = np.inf, None
     while True:
         V, change = now.best, (now.best - now.V)[:-1]
         least, most = change.min(), change.max()
         spread = (most - least) / 2 if closed else now.residual
-        allowed = min(allowed / 2, spread * 32)
+        allowed = min(allowed / 2, spread * MAX_SETBACK)
         if spread > allowed:
             return
         if shortlists and policy is not None and (short := _shortlist(now, 0.75 * spread)):
@@ -83,7 +96,7 @@ def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Itera
                 return
             continue
 
-        # An exact evaluation is wasted on a policy that is still changing.
+        # Evaluate roughly while the policy is changing: the more states changed, the fewer sweeps.
         changed = 1.0 if policy is None else np.count_nonzero(policy != now.policy) / len(policy)
         goal, policy = max(now.enough / 2, spread * changed * 0.8), now.policy
         sweeps, earlier = 0, spread
@@ -106,7 +119,7 @@ def _shortlist(now: Iterate, margin: float) -> Iterate | None:
     """
     model = now.model
     near = np.repeat(now.best[:-1] - margin, np.diff(model.first)) <= now.Q
-    if np.count_nonzero(near) > 0.4 * len(near):
+    if np.count_nonzero(near) > SHORTLIST_SHARE * len(near):
         return None
     first = np.append(0, np.add.reduceat(near, model.first[:-1], dtype=np.int64).cumsum())
     return Iterate(select(model, np.flatnonzero(near), first), now.gamma, now.best, now.target / 2)

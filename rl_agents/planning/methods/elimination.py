@@ -16,9 +16,9 @@ NEGLIGIBLE = 1e-100  # smaller chances would only become subnormal numbers, whic
 
 
 class UpperFactor(NamedTuple):
-    """Working space, by place in the order. A finished row leads only to later places, and to the end."""
+    """The triangular factor, by place in the order. A finished row leads only to later places, or ends."""
 
-    V: np.ndarray  # S + 1: the reward until then, and at last the value
+    V: np.ndarray  # S + 1: the reward until a later place is reached; after back substitution, the value
     steps: np.ndarray  # S + 1: the same for a reward of 1 a step
     ending: np.ndarray  # S + 1: the chance of the end, discounting included
     chance: np.ndarray  # S + 1: the row being worked on
@@ -37,7 +37,7 @@ def eliminate(
     for i in range(end + 1):
         rows.chance[i], rows.seen[i] = 0.0, -1
     for i in range(end):
-        # Give up as soon as the pace shows that the budget will not last.
+        # Give up early if the work is well ahead of its share of the budget, or the factor is full.
         if work > budget * (0.1 + i / end) or size + end > len(rows.places):
             return TOO_COSTLY
         choice, low = policy[i], i

@@ -1,23 +1,26 @@
-"""Policy iteration and its proof in one compiled call, for models so small that Python would be the cost."""
+"""Policy iteration and its error bound in one compiled call, for models so small that Python dominates."""
 
 import numpy as np
 
 from rl_agents.planning.methods.elimination import SOLVED, TOO_COSTLY, UpperFactor, eliminate
 from rl_agents.planning.methods.iteration import Answer, Solver
-from rl_agents.planning.numerics.rounding import EPS
+from rl_agents.planning.numerics.rounding import EPS, HUGE
 from rl_agents.planning.operators.bellman import expected, greedy, largest
 from rl_agents.planning.operators.bounds import error_bound
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_agents.planning.operators.ties import EQUALLY_QUICK, tie_margin
 from rl_envs.jit import Kernel, compiled
 
+MAX_STATES, MAX_OUTCOMES = 1000, 50_000  # beyond these, Python's overhead no longer matters
+MAX_ROUNDS = 50  # policy iteration seldom needs ten, so a model that needs more goes to the general path
+
 
 def solve_fused(
     solver: Solver, model: SparseModel, gamma: float, V: np.ndarray
 ) -> tuple[Answer | None, bool]:
-    """The answer, unless the model is too large or needs more care; and whether a tied choice is quicker."""
+    """The answer, or None if it takes the general path; and whether a tied choice would end sooner."""
     n_states = len(V) - 1
-    if n_states > 1000 or len(model.probability) > 50_000:
+    if n_states > MAX_STATES or len(model.probability) > MAX_OUTCOMES:
         return None, False
     V, Q, policy = V.copy(), np.empty(len(model.reward)), np.empty(n_states, np.int64)
     bound, rounds, slow = _policy_iteration(model, gamma, solver.tol, V, Q, policy)
@@ -31,6 +34,7 @@ def _iterate(
     model: SparseModel, gamma: float, tol: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray
 ) -> tuple[float, int, bool]:
     n = len(V)
+    # An elimination may cost as much as 100 sweeps of the policy.
     budget = 1e5 + 100.0 * n * len(model.probability) / len(Q)
     room = min(n * n, int(budget) // 4) + n
     floats, integers = np.empty(4 * n + room, np.float64), np.empty(3 * n + room, np.int64)
@@ -49,7 +53,7 @@ def _iterate(
         place[state] = state
 
     status = TOO_COSTLY
-    for rounds in range(50):
+    for rounds in range(MAX_ROUNDS):
         # First see whether the values are optimal. If not, a sweep each way in place saves many rounds.
         for turn in range(3 if len(Q) > len(policy) else 1):
             residual = 0.0
@@ -63,7 +67,7 @@ def _iterate(
                 bound = error_bound(model, gamma, V, Q, policy, rows.steps[: n if gamma == 1 else 0])
                 for state in range(n - 1):
                     V[state] = Q[policy[state]]
-                    if not abs(V[state]) < 1e300:
+                    if not abs(V[state]) < HUGE:
                         bound = np.inf
                 margin = tie_margin(largest(V), bound, tol)
                 return bound, rounds, gamma == 1 and _has_quicker_tie(model, Q, policy, rows.steps, margin)
@@ -80,7 +84,7 @@ def _iterate(
 def _has_quicker_tie(
     model: SparseModel, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray, margin: float
 ) -> bool:
-    """Whether `steps` could be fewer by a choice within `margin` of the best, or are not the policy's."""
+    """Whether a choice within `margin` of the best saves steps, or `steps` are another policy's."""
     for state in range(len(policy)):
         for choice in range(model.first[state], model.first[state + 1]):
             if Q[choice] >= Q[policy[state]] - margin:

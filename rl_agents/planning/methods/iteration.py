@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.numerics.rounding import OVERFLOW, roundoff
+from rl_agents.planning.numerics.rounding import HUGE, OVERFLOW, roundoff
 from rl_agents.planning.operators.bellman import greedy_sweep
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs import checks
+
+SMALL_MODEL = 20_000  # outcomes. Below this a sweep costs less than the Python around it,
+EXTRA_PRECISION = 1e-4  # so `solve` aims at this share of `tol`, and prints as the textbook's numbers do.
+ROUNDING_LEVEL = 1e-9  # a residual that stalls below this share of the values is put down to rounding
 
 
 class Answer(NamedTuple):
@@ -19,59 +23,67 @@ class Answer(NamedTuple):
     V: np.ndarray  # S + 1
     policy: np.ndarray  # choices
     bound: float
-    Q: np.ndarray | None = None  # if it is at hand
+    Q: np.ndarray | None = None  # if it has been computed already
 
 
 class Iterate:
-    """Values, and what one more sweep says of them."""
+    """The current values V, with one greedy sweep from them: `Q`, `policy`, `best` and the `residual`."""
 
     def __init__(self, model: SparseModel, gamma: float, V: np.ndarray, target: float) -> None:
         self.model, self.gamma, self.target = model, gamma, target
         self.Q = np.empty(len(model.reward))
-        self.method = ""  # what the automatic method is doing
+        self.method = ""  # the method that `automatic` has switched to
         self.move_to(V)
 
     def move_to(self, V: np.ndarray) -> None:
         self.V = V
         _, self.policy, self.best = greedy_sweep(self.model, self.gamma, V, self.Q)
         self.size = float(np.abs(self.best).max())
-        if not self.size < 1e300:
+        if not self.size < HUGE:
             raise ValueError(OVERFLOW)
         self.residual = float(np.abs(self.best - V).max())
 
     @property
     def enough(self) -> float:
-        """The residual to stop at: the target, unless rounding hides that."""
+        """The residual to stop at: the target, or the rounding error of a sweep if that is larger."""
         return max(self.target, self.size * roundoff(len(self.model.probability) / len(self.Q)))
 
 
-# A method yields better values for as long as it is asked. Each time, its estimate is moved to them.
+# A method is a generator of better values. The solver moves the iterate to each before asking for more.
 Method = Callable[[Iterate], Iterator[np.ndarray]]
-Lift = Callable[[np.ndarray], np.ndarray]  # from a derived model's values to those that the user knows
+Lift = Callable[[np.ndarray], np.ndarray]  # from a derived model's values to the original's, for callbacks
 Callback = Callable[[int, np.ndarray], object]
 
 
 @dataclass
 class Solver:
-    """One call of a planner, which may take several models to answer."""
+    """The method, tolerance and counters of one call of a planner, which may solve several models."""
 
     method: Method
     name: str
     tol: float
     callback: Callback | None = None
     automatic: bool = False
-    may_bracket: bool = True  # false for the runs that `merging` makes to bound another
+    may_bracket: bool = True  # false for the solvers that `quotient` makes to bracket another's optimum
     iterations: int = 0
     used: dict[str, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.tol = checks.positive("tol", self.tol)
         if not (self.callback is None or callable(self.callback)):
-            raise TypeError(f"callback must be a function of (sweep, V), not {self.watch!r}")
+            raise TypeError(f"callback must be a function of (sweep, V), not {self.callback!r}")
+
+    @property
+    def methods_used(self) -> str:
+        return " and ".join(self.used) or self.name
 
     def aim(self, model: SparseModel) -> float:
-        """The error to aim for. On a small model, more digits than were asked for cost next to nothing."""
-        return self.tol * 1e-4 if self.automatic and len(model.probability) < 20_000 else self.tol
+        """The error to aim for, which is at most `tol`."""
+        return (
+            self.tol * EXTRA_PRECISION
+            if self.automatic and len(model.probability) < SMALL_MODEL
+            else self.tol
+        )
 
     def iterate(self, now: Iterate, lift: Lift) -> Iterate:
         """Iterate until the residual is small enough."""
@@ -79,8 +91,8 @@ class Solver:
         while now.residual > now.enough:
             if now.residual < lowest:
                 lowest, progressed = now.residual, count
-            elif count > 1.25 * progressed + 10 and now.residual < 1e-9 * now.size:
-                break  # rounding has the values going round in circles
+            elif count > 1.25 * progressed + 10 and now.residual < ROUNDING_LEVEL * now.size:
+                break  # no progress in the last fifth of the iterations
             now.move_to(next(steps))
             count += 1
             self.iterations += 1

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rl_agents.planning.numerics.rounding import EPS
+from rl_agents.planning.numerics.threads import WORK_PER_CALL
 from rl_agents.planning.operators.bellman import backup
 from rl_agents.planning.operators.graphs import Predecessors, predecessors
 from rl_agents.planning.operators.sparse import SparseModel, select
@@ -34,7 +35,7 @@ def ordered_sweeps(
     repeats, stale = np.empty(len(choices)), np.ones(n_states, bool)
     _count_repeats(model, gamma, repeats)
     before, work, head = predecessors(model, states=True), sweeps * n_states, 0
-    at_a_time = max(1, 10**7 * n_states // (len(model.probability) + len(choices)))  # so Ctrl-C is heard
+    at_a_time = max(1, WORK_PER_CALL * n_states // (len(model.probability) + len(choices)))
     while work > 0 and head < n_states:
         head, done = _update(
             model, gamma, V, repeats, before, stale, head, window, threshold, min(work, at_a_time)
@@ -67,7 +68,7 @@ def _update(
     threshold: float,
     work: int,
 ) -> tuple[int, int]:
-    """Returns a state before which none is stale, and the work done."""
+    """Update stale states from `head` on. Returns the new head, before which none is stale, and the work."""
     done = 0
     while done < work and head < len(stale):
         state, begin, head, stop = head, head, len(stale), done + window
@@ -86,5 +87,5 @@ def _update(
                 done += 1
             state += 1
         head = min(head, state)
-        done += (state - begin) // 32  # skipping is not quite free
+        done += (state - begin) // 32  # skipping 32 states costs about one update
     return head, done

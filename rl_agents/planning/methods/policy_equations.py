@@ -20,22 +20,32 @@ from rl_agents.planning.operators.sparse import SparseModel, select
 from rl_envs.jit import Kernel
 
 _eliminate = Kernel(eliminate)
-LONGEST_CALL = 2e8  # so that Ctrl-C is heard
+LONGEST_CALL = 2e8  # multiplications in one compiled call, which Ctrl-C cannot interrupt
+MAX_FILL = 4e7  # entries that an elimination may add, at 12 bytes each
+LU_COST_PER_STATE, LU_COST_DENSE = (
+    2000,
+    50,
+)  # SuperLU's time for each state, and for the last block's width cubed
+MAX_KRYLOV_ITERATIONS = 2000  # a method that needs more is unlikely to converge at all
+KRYLOV_ACCURACY = 1e-4  # each round of policy iteration corrects the error that the last one left
 
 
 class PolicyEquations:
-    """Budgets count multiplications, which take about a nanosecond each."""
+    """Solves V = r + gamma P V by elimination, else by a Krylov method, else by sparse LU.
+
+    Budgets count multiplications, which take about a nanosecond each.
+    """
 
     def __init__(self, model: SparseModel, gamma: float) -> None:
         self.model, self.gamma = model, gamma
         self._size = len(model.probability) * model.n_states / len(model.reward) + model.n_states
         self._orders = ["numbered", "reversed", "inward", "outward", "downstream"]
-        self._krylov_failed = 0  # with so many iterations
-        self._failed_work = 0.0  # work for an elimination, where another way then did the job
-        self.spent = 0.0  # roughly
+        self._krylov_failed = 0  # the most iterations with which the Krylov method has failed
+        self._failed_work = 0.0  # the largest budget on which elimination failed and another way worked
+        self.spent = 0.0  # an estimate of the work so far
 
     def values(self, policy: np.ndarray, guess: np.ndarray, budget: float = math.inf) -> np.ndarray | None:
-        """The policy's values, or None if they cost too much. At gamma 1 it is first made to end."""
+        """The policy's values, or None if they cost too much. At gamma 1 the policy is first made proper."""
         V, work = None, min(budget / 5, 1e7 + 100 * self._size, LONGEST_CALL)
         if work > self._failed_work:
             V = self._by_elimination(policy, work)
@@ -58,21 +68,21 @@ class PolicyEquations:
         return TransitionGraph(self.model)
 
     def _order(self, name: str, policy: np.ndarray) -> np.ndarray:
-        """One of the orders that may keep the rows short."""
+        """An order of elimination. Which one causes the least fill-in depends on the model."""
         if name == "downstream":
             return topological_order(self.model, policy)
         order = self._breadth_first[0] if name in ("inward", "outward") else np.arange(len(policy))
         return order[::-1] if name in ("reversed", "inward") else order
 
     def _by_elimination(self, policy: np.ndarray, budget: float) -> np.ndarray | None:
-        n, room = len(policy) + 1, int(min(budget / 4, 4e7) + 2 * self._size)
+        n, room = len(policy) + 1, int(min(budget / 4, MAX_FILL) + 2 * self._size)
         floats, integers = np.empty((4, n)), np.empty((2, n), np.int64)
         rows = UpperFactor(*floats, *integers, np.empty(room + n, np.uint32), np.empty(room + n))  # type: ignore[call-arg]
         numbered = np.arange(n)
 
         def attempt(policy: np.ndarray) -> int:
             model, choices, places = self.model, policy[order], place
-            if name not in ("numbered", "reversed"):  # a copy is faster than jumping about in memory
+            if name not in ("numbered", "reversed"):  # a reordered copy is read in sequence
                 model, choices, places = select(model, choices, numbered, place), numbered[:-1], numbered
             return _eliminate(model, self.gamma, choices, places, rows, float(budget))
 
@@ -87,11 +97,11 @@ class PolicyEquations:
         return None
 
     def _by_krylov_or_lu(self, policy: np.ndarray, guess: np.ndarray, budget: float) -> np.ndarray | None:
-        # A factorisation ends in a dense block as wide as the model. A wide model has short paths, so a
-        # Krylov method needs few iterations.
+        # LU ends in a dense block as wide as a level of the breadth-first search, n_states / depth. Where
+        # that is wide, paths are short, and a Krylov method needs few iterations.
         n_states, depth = self.model.n_states, self._breadth_first[1]
-        direct = 2000 * n_states + 50 * (n_states / depth) ** 3
-        iterations = int(min(min(budget, direct / 2) / (3 * self._size), 2000))
+        direct = LU_COST_PER_STATE * n_states + LU_COST_DENSE * (n_states / depth) ** 3
+        iterations = int(min(min(budget, direct / 2) / (3 * self._size), MAX_KRYLOV_ITERATIONS))
         iterations = max(iterations, 100 if depth < 30 and n_states > 1000 else 0)
         if iterations > max(min(depth, 100), self._krylov_failed):
             if (V := self._corrected(policy, guess, iterations)) is not None:
@@ -104,17 +114,21 @@ class PolicyEquations:
         return self._corrected(policy, guess, None)
 
     def _corrected(self, policy: np.ndarray, guess: np.ndarray, iterations: int | None) -> np.ndarray | None:
-        """The guess, corrected by so many iterations or else by factorising."""
+        """The guess plus its error, found by Krylov `iterations` or, if that is None, by factorising."""
         policy = self._graph.proper(policy) if self.gamma == 1 else policy
         chain, only = select(self.model, policy, np.arange(len(guess))), np.arange(len(policy))
         missing = policy_sweep(chain, self.gamma, guess, only)[0] - guess
         if iterations:
             zero_reward = chain.with_rewards(np.zeros(len(policy)))
             change = krylov(
-                lambda V: V - policy_sweep(zero_reward, self.gamma, V, only)[0], missing, iterations, 1e-4
+                lambda V: V - policy_sweep(zero_reward, self.gamma, V, only)[0],
+                missing,
+                iterations,
+                KRYLOV_ACCURACY,
             )
             return None if change is None else guess + change
-        # A policy that all but never ends would give noise; slightly discounted, it gives part of the way.
+        # A policy that almost never ends has a nearly singular matrix. A slight discount keeps it solvable,
+        # and later rounds correct the rest.
         gamma = self.gamma if self.gamma < 1 else 1 - 1e-12
         moves = gamma * chain.matrix()[:, :-1]
         try:

@@ -38,7 +38,7 @@ def policy_iteration(now: Iterate) -> Iterator[np.ndarray]:
 
 
 def modified_policy_iteration(now: Iterate, sweeps: int) -> Iterator[np.ndarray]:
-    if now.gamma == 1:  # then it is sure to converge only from below, where a policy's values are
+    if now.gamma == 1:  # convergence is then sure only from a lower bound, such as a policy's values
         yield next(policy_iteration(now))
     while True:
         V = now.best

@@ -9,22 +9,24 @@ from numba import config
 
 T = TypeVar("T")
 
-WORTH_A_THREAD = 200_000  # outcomes
+WORTH_A_THREAD = 200_000  # outcomes: sweeping fewer takes less time than starting a thread
+MAX_THREADS = 8  # more would only wait for memory
+WORK_PER_CALL = 10**7  # outcomes in one compiled call, which Ctrl-C cannot interrupt
 
 
 def in_parallel(kernel: Callable[..., T], model: Any, *args: Any, share: float = 1.0) -> list[T]:
-    """Call `kernel(model, low, high, *args)` on runs of states. It reads `share` of their outcomes."""
+    """Call `kernel(model, low, high, *args)` on ranges of states. It reads `share` of their outcomes."""
     n_states, parts = model.n_states, int(len(model.probability) * share) // WORTH_A_THREAD
     if parts < 2:
         return [kernel(model, 0, n_states, *args)]
-    parts = min(parts, config.NUMBA_NUM_THREADS, 8)  # more would only wait for memory
+    parts = min(parts, config.NUMBA_NUM_THREADS, MAX_THREADS)
     cuts = [n_states * part // parts for part in range(parts + 1)]
     others = [_start(kernel, model, cuts[i], cuts[i + 1], *args) for i in range(1, parts)]
     return [kernel(model, 0, cuts[1], *args), *(other.result() for other in others)]
 
 
 def interruptible(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-    """Wait for a long call into SciPy where Ctrl-C is heard. If it comes, the call runs on unheeded."""
+    """Make a long call into SciPy on a thread, so that Ctrl-C ends the wait. The call itself runs on."""
     return _start(function, *args, **kwargs).result()
 
 

@@ -114,7 +114,7 @@ def _policy_sweep(
 
 
 def shaped(model: SparseModel, gamma: float, V: np.ndarray) -> SparseModel:
-    """The model that pays advantages over V. Under any policy, its values are the true ones less V."""
+    """The model shaped by the potential V: it pays advantages, and any policy's values fall by V."""
     reward, reward_error = np.full(len(model.reward), -np.inf), np.zeros(len(model.reward))
     in_parallel(_shape, model, gamma, V, reward, reward_error)
     return model.with_rewards(reward, reward_error)

@@ -8,7 +8,7 @@ from rl_envs.jit import Kernel, compiled
 
 
 def induced_chain(model: SparseModel, weights: np.ndarray) -> SparseModel:
-    """What a policy leaves of a model: one choice in each state, the mixture that `weights` gives."""
+    """The model with one choice in each state: the mixture of its actions by the (S, A) `weights`."""
     return SparseModel.of(*_chain(model, weights.ravel()))
 
 

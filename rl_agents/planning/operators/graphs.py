@@ -1,4 +1,4 @@
-"""Questions about which states can follow which, whatever the chances."""
+"""Graph algorithms on a model's transitions, for which only possibility matters and not probability."""
 
 from typing import NamedTuple
 
@@ -105,7 +105,7 @@ class TransitionGraph:
         self.legal = model.reward > -np.inf
 
     def attractor(self, usable: np.ndarray, targets: np.ndarray | bool, policy: np.ndarray) -> np.ndarray:
-        """The states that may reach a target or the end. All but targets get a way there in `policy`."""
+        """The states that may reach a target or the end. Writes a choice that leads there into `policy`."""
         reached = np.ones(self.model.n_states + 1)
         reached[:-1] = targets
         queue = np.zeros(len(reached), np.int64)
@@ -122,7 +122,9 @@ class TransitionGraph:
         return policy
 
     def almost_sure(self, usable: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The states that can be sure to reach a target or the end, and the choices that keep to them."""
+        """The states that can reach a target or the end with probability 1, and the choices that stay
+        among them.
+        """
         loops = self._within(np.arange(self.model.n_states), usable)
         usable, unused = usable & ~loops, np.empty(len(targets), np.int64)
         alive = np.ones(len(targets), bool)
@@ -132,13 +134,14 @@ class TransitionGraph:
         return alive, usable | (loops & alive[self.owners])
 
     def end_components(self, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The largest sets of states within which one can go anywhere and stay for ever.
+        """The maximal end components: sets of states in which a policy can stay for ever and visit them
+        all.
 
         Returns a label for each state, the least state of its set, and the choices that stay inside.
         """
         model, n_states = self.model, self.model.n_states
         label = np.arange(n_states)
-        # Setting loops aside lets one pruning remove a whole corridor, instead of one state of it.
+        # Without self-loops, one pruning removes a whole corridor of states instead of one of them.
         loops = self._within(label, usable)
         usable = usable & ~loops & (model.ending == 0)
         while self._prune(usable, False).any():
@@ -174,7 +177,9 @@ class TransitionGraph:
         return inside
 
     def _prune(self, usable: np.ndarray, safe: np.ndarray | bool) -> np.ndarray:
-        """Drop every choice that risks a state with none left, unless it is `safe`. Returns the survivors."""
+        """Drop each choice that may lead to a state with none left, unless that is `safe`. Returns the
+        states left.
+        """
         left = np.add.reduceat(usable, self.model.first[:-1], dtype=np.int64) + safe
         _prune(self.before, self.owners, usable, left, np.empty(len(left), np.int64))
         return left > 0
@@ -197,7 +202,7 @@ def _attractor(
         for k in range(before.offsets[target], before.offsets[target + 1]):
             state = owners[before.items[k]]
             if usable[before.items[k]] and not reached[state]:
-                surest = 0.0  # any step closer would do, but an unlikely one could take ages
+                surest = 0.0  # take the likeliest step closer, to keep the expected time short
                 for choice in range(model.first[state], model.first[state + 1]):
                     chance = expected(model, choice, reached)
                     if usable[choice] and chance > surest:

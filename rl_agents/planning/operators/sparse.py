@@ -1,4 +1,4 @@
-"""The form of a model that planners work on: each state has a run of choices, each choice a row."""
+"""The form of a model that planners work on. A choice is a state-action pair, and has one sparse row."""
 
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -88,7 +88,7 @@ def _summarise(model: SparseModel, low: int, high: int, rewards: np.ndarray, sum
             if model.next_state[k] == end:
                 ending += model.probability[k]
         reward_error = roundoff(stop - begin) * size
-        if abs(mean) <= reward_error:  # a fair bet, whose rounding must not look like endless gain or loss
+        if abs(mean) <= reward_error:  # a mean of 0 but for rounding must not look like endless gain or loss
             mean, reward_error = 0.0, reward_error + abs(mean)
         sums[0, choice] = mean if stop > begin else -np.inf
         sums[1, choice], sums[2, choice] = reward_error, ending
@@ -97,9 +97,9 @@ def _summarise(model: SparseModel, low: int, high: int, rewards: np.ndarray, sum
 def select(
     model: SparseModel, choices: np.ndarray, first: np.ndarray, number: np.ndarray | None = None
 ) -> SparseModel:
-    """The model of the listed choices, dealt to states by `first`. `number` renumbers the next states.
+    """The model of the listed choices, of which state s gets `first[s]` to `first[s + 1]`.
 
-    Choice -1 is a new one, which ends the episode for nothing.
+    `number` renumbers the next states. Choice -1 is a new one, which ends the episode and pays 0.
     """
     number = np.arange(model.n_states + 1) if number is None else number
     offsets = np.zeros(len(choices) + 1, np.uint64)

@@ -21,9 +21,10 @@ def tie_margin(size: float, bound: float, tol: float) -> float:
 
 
 def flat_rate(model: SparseModel, usable: np.ndarray) -> tuple[float, float]:
-    """The reward that the usable choices all pay, and the extra that they all pay for ending; else zeros.
+    """The reward that every usable choice pays, and the extra that each pays for ending; zeros if they
+    differ.
 
-    Values then count steps, so an optimal policy is already among the quickest.
+    With such rewards, values count steps, so an optimal policy is already among the quickest.
     """
     return _flat_rate(model, usable, np.zeros(model.n_states + 1, bool))
 
