@@ -12,8 +12,8 @@ ROOT = Path(__file__).parents[1]
 # The parts of each package, from the lowest layer up. Parts of one layer may import each other.
 LAYERS = {
     "": "rl_envs < rl_agents",
-    "rl_envs": "jit checks docstrings layouts registry wrappers < model < files < mdp < drawing < envs"
-    " < catalogue",
+    "rl_envs": "jit checks docstrings layouts registry seeding wrappers < model < files < mdp < drawing"
+    " < envs < catalogue",
     "rl_agents": "spaces problems progress < policies < planning < learning < offline < experiments < plots"
     " < cli",
     "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters"
