@@ -18,7 +18,7 @@ LAYERS = {
     " < cli",
     "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters"
     " < solving evaluation analysis",
-    "rl_agents.learning": "defaults parts < engine < control prediction bandits",
+    "rl_agents.learning": "defaults parts < engine < control prediction bandits < loading migration",
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rl_agents.planning.criteria.criterion import Criterion
-from rl_agents.planning.criteria.optimising import optimise
+from rl_agents.planning.criteria.optimising import Objective, optimise
 from rl_agents.planning.fixed_policy import FixedPolicy
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
@@ -83,7 +83,7 @@ def _evaluated(
     mdp, schedule = policy.mdp, policy.schedule
     chain = induced_chain(sparse_model(mdp), policy.table) if schedule is None else None
     criterion = Criterion.of(mdp, gamma, policy.horizon, average)
-    V, Q, value, bound, _, _ = optimise(solver, mdp, criterion, initial, chain, schedule)
+    V, Q, value, bound, _, _ = optimise(solver, Objective(mdp, criterion, chain, schedule), initial)
     policy.blank_unknown(V, Q)
     choices = policy.table if schedule is None else schedule
     return Evaluation(V, Q, value, bound, solver.methods_used, solver.iterations, policy.domain, choices)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.planning.criteria.criterion import Criterion
-from rl_agents.planning.criteria.optimising import optimise
+from rl_agents.planning.criteria.optimising import Objective, optimise
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
@@ -159,14 +159,12 @@ def _solved(
     solver: Solver, problem: Problem, gamma: float | None, horizon: int | None, average: bool, initial: Any
 ) -> Solution:
     mdp = model_of(problem)
-    V, Q, value, bound, policy, optimal = optimise(
-        solver, mdp, Criterion.of(mdp, gamma, horizon, average), initial
-    )
+    objective = Objective(mdp, Criterion.of(mdp, gamma, horizon, average))
+    V, Q, value, bound, policy, optimal = optimise(solver, objective, initial)
     if value == -math.inf and isinstance(mdp.layout, Grid):
         _refuse_closed_map(mdp)
-    return Solution(
-        V, Q, value, bound, solver.methods_used, solver.iterations, Domain.of_model(mdp), policy, optimal
-    )
+    domain = Domain.of_model(mdp)
+    return Solution(V, Q, value, bound, solver.methods_used, solver.iterations, domain, policy, optimal)
 
 
 def _refuse_closed_map(mdp: MDP) -> None:

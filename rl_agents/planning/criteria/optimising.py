@@ -14,7 +14,7 @@ from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
 from rl_agents.planning.criteria.total import solve_total
 from rl_agents.planning.criteria.warm_start import initial_values
 from rl_agents.planning.methods.fused_policy_iteration import solve_fused
-from rl_agents.planning.methods.iteration import Solver
+from rl_agents.planning.methods.iteration import Answer, Solver
 from rl_agents.planning.numerics.rounding import EPS
 from rl_agents.planning.operators.bellman import backup, backup_error, largest
 from rl_agents.planning.operators.sparse import SparseModel, sparse_model
@@ -34,35 +34,33 @@ class Optimum(NamedTuple):
     optimal: np.ndarray  # (S, A)
 
 
-def optimise(
-    solver: Solver,
-    mdp: MDP,
-    criterion: Criterion,
-    initial: Any,
-    chain: SparseModel | None = None,
-    schedule: np.ndarray | None = None,
-) -> Optimum:
-    """The optimum of `mdp`. To evaluate a policy instead, give its `chain` or its (T, S) `schedule`."""
-    gamma, horizon, average = criterion
+class Objective(NamedTuple):
+    """What to maximise. To evaluate a policy, it is the only one allowed: a `chain` or a `schedule`."""
+
+    mdp: MDP
+    criterion: Criterion
+    chain: SparseModel | None = None
+    schedule: np.ndarray | None = None  # (T, S) actions
+
+
+def optimise(solver: Solver, objective: Objective, initial: Any) -> Optimum:
+    _, horizon, average = objective.criterion
     tol = solver.tol  # a criterion may divide the solver's among its stages
     if initial is not None and (horizon or average):
         raise ValueError("`initial` is a warm start, which a horizon or an average has no use for")
-    if horizon and average:
-        found = _average_over_horizon(solver, mdp, gamma, horizon, chain, schedule)
-    elif horizon:
-        found = _sum_over_horizon(solver, mdp, gamma, horizon, chain, schedule)
+    if horizon:
+        found = (_average_over_horizon if average else _sum_over_horizon)(solver, objective, horizon)
     elif average:
-        found = _long_run_average(solver, mdp, chain)
+        found = _long_run_average(solver, objective)
     else:
-        found = _sum_of_rewards(solver, mdp, gamma, initial_values(initial, mdp), chain)
+        found = _sum_of_rewards(solver, objective, initial_values(initial, objective.mdp))
     if found.bound > tol:
         _report(found.bound, tol)
     return found
 
 
-def _sum_of_rewards(
-    solver: Solver, mdp: MDP, gamma: float, V: np.ndarray, chain: SparseModel | None
-) -> Optimum:
+def _sum_of_rewards(solver: Solver, objective: Objective, V: np.ndarray) -> Optimum:
+    mdp, (gamma, _, _), chain, _ = objective
     model = sparse_model(mdp)
     solved = chain or model
     answer, quicker_tie = solve_fused(solver, solved, gamma, V) if solver.automatic else (None, False)
@@ -72,70 +70,51 @@ def _sum_of_rewards(
         answer = refine(solver, solved, gamma, converge(solver, solved, gamma, V))
     elif quicker_tie:
         answer, _ = quickest(Candidates.of(solved, answer, solver.tol), answer, solver.tol)
-    V, policy, bound, Q = answer
-    # A chain's Q says nothing of the actions that its policy does not take.
-    return _tabulate(mdp, model, gamma, V, V, bound, policy - solved.first[:-1], None if chain else Q)
+    return _tabulate(objective, model, answer, answer.V, answer.policy - solved.first[:-1])
 
 
-def _long_run_average(solver: Solver, mdp: MDP, chain: SparseModel | None) -> Optimum:
+def _long_run_average(solver: Solver, objective: Objective) -> Optimum:
+    mdp, _, chain, _ = objective
     model = sparse_model(mdp)
     solved = chain or model
-    (V, policy, bound, Q), suboptimal = solve_average(solver, solved)
+    answer, suboptimal = solve_average(solver, solved)
     # One step's reward does not change a long-run average, so Q is the mean gain of the next state.
     zero_reward = model.with_rewards(np.where(mdp.mask.ravel(), 0, -np.inf))
-    found = _tabulate(mdp, zero_reward, 1.0, V, V, bound, policy - solved.first[:-1], None if chain else Q)
+    found = _tabulate(objective, zero_reward, answer, answer.V, answer.policy - solved.first[:-1])
     if not chain:
         found.optimal[suboptimal.reshape(mdp.mask.shape)] = False
-        found.optimal.flat[policy] = True  # it may be passing through, to an equally good exit
+        found.optimal.flat[answer.policy] = True  # it may be passing through, to an equally good exit
     return found
 
 
-def _sum_over_horizon(
-    solver: Solver,
-    mdp: MDP,
-    gamma: float,
-    horizon: int,
-    chain: SparseModel | None,
-    schedule: np.ndarray | None,
-) -> Optimum:
+def _sum_over_horizon(solver: Solver, objective: Objective, horizon: int) -> Optimum:
+    mdp, (gamma, _, _), chain, schedule = objective
     model, given = sparse_model(mdp), chain is not None or schedule is not None
     policy = blank_policy(1 if chain else horizon, mdp.n_states) if schedule is None else schedule
     V, later, bound = backward_induction(solver, chain or model, gamma, horizon, policy, given)
-    return _tabulate(mdp, model, gamma, V, later, bound, policy, None)
+    return _tabulate(objective, model, Answer(V, policy, bound), later, policy)
 
 
-def _average_over_horizon(
-    solver: Solver,
-    mdp: MDP,
-    gamma: float,
-    horizon: int,
-    chain: SparseModel | None,
-    schedule: np.ndarray | None,
-) -> Optimum:
+def _average_over_horizon(solver: Solver, objective: Objective, horizon: int) -> Optimum:
     solver.tol *= horizon / 2  # the other half is for the rounding of the division
     if callback := solver.callback:
         solver.callback = lambda steps, V: callback(steps, V / steps)
-    total = _sum_over_horizon(solver, mdp, gamma, horizon, chain, schedule)
+    total = _sum_over_horizon(solver, objective, horizon)
     V = total.V / horizon
     bound = total.bound / horizon + EPS * float(np.abs(V).max())
     return total._replace(V=V, Q=total.Q / horizon, value=total.value / horizon, bound=bound)
 
 
 def _tabulate(
-    mdp: MDP,
-    model: SparseModel,
-    gamma: float,
-    V: np.ndarray,
-    later: np.ndarray,
-    bound: float,
-    policy: np.ndarray,
-    Q: np.ndarray | None,
+    objective: Objective, model: SparseModel, answer: Answer, later: np.ndarray, actions: np.ndarray
 ) -> Optimum:
-    """`later` holds the values one step on, from which Q is backed up if it is None."""
-    shape, V = mdp.mask.shape, V[:-1]
+    """Where the answer has no Q, it is backed up in `model` from `later`, the values one step on."""
+    mdp, (gamma, _, _), chain, _ = objective
+    shape, V, bound = mdp.mask.shape, answer.V[:-1], answer.bound
+    Q = None if chain else answer.Q  # a chain's says nothing of the actions that its policy does not take
     table, optimal = np.empty(shape) if Q is None else Q.reshape(shape), np.empty(shape, bool)
     value = _fill_tables(model, gamma, later, V, bound, mdp.start, table, Q is not None, optimal)
-    return Optimum(V, table, value, bound, policy, optimal)
+    return Optimum(V, table, value, bound, actions, optimal)
 
 
 def _report(bound: float, tol: float) -> None:
