@@ -113,7 +113,8 @@ def _tabulate(
     shape, V, bound = mdp.mask.shape, answer.V[:-1], answer.bound
     Q = None if chain else answer.Q  # a chain's says nothing of the actions that its policy does not take
     table, optimal = np.empty(shape) if Q is None else Q.reshape(shape), np.empty(shape, bool)
-    value = _fill_tables(model, gamma, later, V, bound, mdp.start, table, Q is not None, optimal)
+    args = model, float(gamma), later, V, float(bound), mdp.start, table, Q is not None, optimal
+    value = _fill_tables.bind(*args, varying=(model, later, V, mdp.start, table))(*args)
     return Optimum(V, table, value, bound, actions, optimal)
 
 

@@ -23,7 +23,8 @@ def solve_fused(
     if n_states > MAX_STATES or len(model.probability) > MAX_OUTCOMES:
         return None, False
     V, Q, policy = V.copy(), np.empty(len(model.reward)), np.empty(n_states, np.int64)
-    bound, rounds, slow = _policy_iteration(model, gamma, solver.tol, V, Q, policy)
+    args = model, float(gamma), solver.tol, V, Q, policy
+    bound, rounds, slow = _policy_iteration.bind(*args, varying=(model, V))(*args)
     if not bound <= solver.tol:
         return None, False
     solver.name, solver.iterations = "policy iteration", rounds
