@@ -1,35 +1,53 @@
 """Where a policy spends its time."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rl_agents.planning.criteria import Criterion
-from rl_agents.planning.following import Following
-from rl_agents.planning.graphs import Graph
-from rl_agents.planning.linear import factorise, krylov
-from rl_agents.planning.model import Model, chain, prepare
-from rl_agents.planning.threads import interruptible
+from rl_agents.planning.criteria.criterion import Criterion
+from rl_agents.planning.fixed_policy import FixedPolicy
+from rl_agents.planning.numerics.linear import factorise, krylov
+from rl_agents.planning.numerics.threads import interruptible
+from rl_agents.planning.operators.chains import induced_chain
+from rl_agents.planning.operators.graphs import TransitionGraph
+from rl_agents.planning.operators.sparse import SparseModel, sparse_model
+from rl_agents.planning.parameters import planner
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.problems import Problem
 from rl_envs.model.reach import distances
 
+LEAK = 1e-12  # the chance per step of leaving a closed class, which makes its equations solvable
+KRYLOV_STATES = 1000  # a smaller chain is quick to factorise, whatever its shape
+KRYLOV_ITERATIONS, KRYLOV_ACCURACY = 300, 1e-7  # enough if the chain mixes fast. Two passes give 1e-14.
 
+
+@planner
 def occupancy(
     problem: Problem,
-    policy: Any,
+    policy: PolicyLike,
     *,
     gamma: float | None = None,
     horizon: int | None = None,
     deterministic: bool = True,
 ) -> np.ndarray:
-    """(S, A): the expected discounted number of times that each action is taken in each state in an episode.
+    """(S, A): the expected discounted number of times that each action is taken in each state in an
+    episode.
 
     Weighted by the mean rewards, it adds up to the policy's value. At gamma 1, it is inf where the episode
     may go on for ever.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> rl.occupancy(env, "uniform").round(6).ravel().tolist()
+    [0.0, 1.0, 2.0, 3.0, 2.0, 1.0, 0.0]
     """
-    mdp, _, table, schedule, horizon, _ = Following.of(problem, policy, deterministic, horizon)
-    model, start = prepare(mdp), mdp.known_start()
+    mdp, _, table, schedule, horizon, _ = FixedPolicy.of(problem, policy, deterministic, horizon)
+    model, start = sparse_model(mdp), mdp.known_start()
     gamma, horizon, _ = Criterion.of(mdp, gamma, horizon, False)
     if schedule is not None:
         moves, here, taken = gamma * model.matrix()[:, :-1], start, np.zeros(mdp.mask.size)
@@ -39,8 +57,8 @@ def occupancy(
             here = here @ moves[choices]
         return taken.reshape(mdp.mask.shape)
 
-    followed = chain(model, table)
-    moves = gamma * followed.matrix()[:, :-1]
+    chain = induced_chain(model, table)
+    moves = gamma * chain.matrix()[:, :-1]
     if horizon:
         into, here, visits = moves.T.tocsr(), start, np.zeros(mdp.n_states)
         for _ in range(horizon):
@@ -49,62 +67,83 @@ def occupancy(
     elif gamma < 1:
         visits = _visits(moves, start)
     else:
-        visits, settling, _ = _passing(followed, moves, start)
-        visits[settling > 0] = np.inf
+        visits, absorption, _ = _transient_visits(chain, moves, start)
+        visits[absorption > 0] = np.inf
     return np.where(table > 0, visits[:, None], 0) * table
 
 
+@planner
 def episode_length(
-    problem: Problem, policy: Any, *, horizon: int | None = None, deterministic: bool = True
+    problem: Problem, policy: PolicyLike, *, horizon: int | None = None, deterministic: bool = True
 ) -> float:
-    """The expected number of steps until the episode terminates or `horizon` cuts it: inf if it may not."""
+    """The expected number of steps until the episode terminates or `horizon` cuts it: inf if it may not.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> round(rl.episode_length(env, "uniform"), 6)
+    9.0
+    """
     return float(occupancy(problem, policy, gamma=1, horizon=horizon, deterministic=deterministic).sum())
 
 
-def stationary_distribution(problem: Problem, policy: Any, *, deterministic: bool = True) -> np.ndarray:
+@planner
+def stationary_distribution(
+    problem: Problem, policy: PolicyLike, *, deterministic: bool = True
+) -> np.ndarray:
     """(S,): the long-run share of steps taken in each state, if a new episode starts whenever one ends.
 
     It also exists for a periodic chain. With several closed classes, each has the chance of ending up in it.
+
+    {shared}
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("RandomWalk-v0")
+    >>> rl.stationary_distribution(env, "uniform").round(2).tolist()
+    [0.0, 0.11, 0.22, 0.33, 0.22, 0.11, 0.0]
     """
-    mdp, _, table, schedule, *_ = Following.of(problem, policy, deterministic)
+    mdp, _, table, schedule, *_ = FixedPolicy.of(problem, policy, deterministic)
     if schedule is not None:
         raise ValueError("a policy that changes from step to step has no long run")
-    followed, start = chain(prepare(mdp), table), mdp.known_start()
-    moves = followed.matrix()[:, :-1]
-    visits, settling, label = _passing(followed, moves, start)
-    if not settling.any():
+    chain, start = induced_chain(sparse_model(mdp), table), mdp.known_start()
+    moves = chain.matrix()[:, :-1]
+    visits, absorption, label = _transient_visits(chain, moves, start)
+    if not absorption.any():
         return visits / visits.sum()
-    kept, found = np.flatnonzero(settling), np.zeros(mdp.n_states)
-    found[kept] = settling[kept] * interruptible(_shares, moves[kept][:, kept], label[kept])
+    kept, found = np.flatnonzero(absorption), np.zeros(mdp.n_states)
+    found[kept] = absorption[kept] * interruptible(_shares, moves[kept][:, kept], label[kept])
     return found / found.sum()
 
 
 def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
     """Each state's long-run share of the steps in its closed class."""
-    # Inverse iteration: each round spreads the shares over about 1e12 steps.
-    shares, spread = np.ones(len(label)), _solver((1 - 1e-12) * moves)
+    # Inverse iteration: each round spreads the shares over about 1 / LEAK steps.
+    shares, spread = np.ones(len(label)), _solver((1 - LEAK) * moves)
     for _ in range(20):
         shares /= np.bincount(label, shares)[label]
         imbalance = shares @ moves - shares
         if np.abs(imbalance).sum() < 1e-15 * shares.sum():
             break
-        imbalance -= shares * np.bincount(label, imbalance)[label]  # rounding, which no shares could remove
+        imbalance -= shares * np.bincount(label, imbalance)[label]  # each class's total is 0 but for rounding
         shares = np.maximum(shares + spread(imbalance), 0)
     return shares / np.bincount(label, shares)[label]
 
 
-def _passing(followed: Model, moves: Any, start: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each state: its visits if it is transient, else the chance of settling in its class; its class."""
-    graph = Graph(followed)
+def _transient_visits(
+    chain: SparseModel, moves: Any, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By state: the expected visits if transient, the chance of entering its class if not, and its class."""
+    graph = TransitionGraph(chain)
     label, recurrent = graph.end_components(graph.legal)
     # Found by search, so that rounding can neither invent a way into a class nor lose one.
     source, target = moves.nonzero()
     reached = distances(source, target, start > 0) < np.inf
-    passing, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
-    if len(passing):
-        visits[passing] = _visits(moves[passing][:, passing], start[passing])
-    settling = np.bincount(label, start + visits @ moves)[label]
-    return visits, np.where(reached & recurrent, np.maximum(settling, 1e-300), 0), label
+    transient, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
+    if len(transient):
+        visits[transient] = _visits(moves[transient][:, transient], start[transient])
+    absorption = np.bincount(label, start + visits @ moves)[label]
+    return visits, np.where(reached & recurrent, np.maximum(absorption, 1e-300), 0), label
 
 
 def _visits(moves: Any, start: np.ndarray) -> np.ndarray:
@@ -118,11 +157,14 @@ def _solver(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
     def apply(x: np.ndarray) -> np.ndarray:
         return x - into @ x
 
+    def iterated(b: np.ndarray) -> np.ndarray | None:
+        return krylov(apply, b, KRYLOV_ITERATIONS, KRYLOV_ACCURACY)
+
     def visits(start: np.ndarray) -> np.ndarray:
         nonlocal direct
-        # A large chain that mixes fast is beyond factorising, and needs few iterations.
-        if direct is None and len(start) > 1000 and (found := krylov(apply, start, 300, 1e-7)) is not None:
-            better = krylov(apply, start - apply(found), 300, 1e-7)
+        # A large chain that mixes fast would fill in under LU, but needs few Krylov iterations.
+        if direct is None and len(start) > KRYLOV_STATES and (found := iterated(start)) is not None:
+            better = iterated(start - apply(found))
             return found if better is None else found + better
         direct = direct or factorise(into)
         return direct(start)
