@@ -32,7 +32,8 @@ def seed_words(seeds: Sequence[int] | np.ndarray, key: tuple[int, ...], count: i
 
 def generators(seeds: Sequence[int] | np.ndarray, key: tuple[int, ...] = ()) -> list[np.random.Generator]:
     """`default_rng(SeedSequence(seed, spawn_key=key))` for each seed."""
-    return [np.random.Generator(np.random.PCG64(_Words(words))) for words in seed_words(seeds, key, 4)]
+    sequences: Any = map(_Words, seed_words(seeds, key, 4))
+    return [np.random.Generator(np.random.PCG64(sequence)) for sequence in sequences]
 
 
 def _hash(multiplier: int, growth: int) -> Callable[[np.ndarray], np.ndarray]:

@@ -14,8 +14,8 @@ LAYERS = {
     "": "rl_envs < rl_agents",
     "rl_envs": "jit checks docstrings layouts registry seeding wrappers < model < files < mdp < drawing"
     " < envs < catalogue",
-    "rl_agents": "spaces problems progress < policies < planning < learning < offline < experiments < plots"
-    " < cli",
+    "rl_agents": "notation spaces problems progress < policies < planning < learning < offline"
+    " < experiments < plots < cli",
     "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters"
     " < solving evaluation analysis",
     "rl_agents.learning": "defaults parts < engine < control prediction bandits < loading migration",

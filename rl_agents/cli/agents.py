@@ -1,12 +1,12 @@
 """Agents as the command line names them: `q-learning:alpha=0.1,epsilon=0.05`."""
 
-import ast
 import inspect
 import re
 from functools import partial
 from typing import Any
 
 import rl_agents as rl
+from rl_agents import notation
 from rl_envs import checks
 
 AGENTS = {
@@ -45,11 +45,11 @@ def parse(text: str, gamma: float | None, brief: bool = False) -> dict[str, Any]
 
     A `brief` name gives only the values from lists.
     """
-    from rl_agents.experiments.variants import SHORTHAND, setting
+    from rl_agents.experiments.variants import PARTS, SHORTHAND, setting
 
     kind, _, listed = (part.strip() for part in text.partition(":"))
     maker = _maker(kind.lower().replace("_", "-"))
-    parameters = _parameters(listed)
+    parameters = notation.pairs(re.sub(r"lambda(?= *=)", "lam", listed), PARTS | {"none": type(None)})
     known = [name for name in inspect.signature(maker).parameters if name not in ("env", "seed")]
     known += list(SHORTHAND) if "explore" in known else []
     for name in parameters:
@@ -72,15 +72,3 @@ def _maker(kind: str) -> Any:
             f'{kind} needs Stable-Baselines3: install the extra with pip install ".[sb3]"'
         ) from None
     return partial(getattr(stable_baselines3, SB3[kind]), "MlpPolicy", device="cpu")
-
-
-def _parameters(listed: str) -> dict[str, Any]:
-    from rl_agents.experiments.variants import value_of
-
-    try:
-        call = ast.parse(f"agent({re.sub(r'lambda(?= *=)', 'lam', listed)})", mode="eval").body
-        if not isinstance(call, ast.Call) or call.args or not isinstance(call.func, ast.Name):
-            raise SyntaxError
-        return {str(keyword.arg): value_of(keyword.value) for keyword in call.keywords}
-    except SyntaxError:
-        raise ValueError(f"expected NAME=VALUE pairs with commas between them, not {listed!r}") from None

@@ -1,6 +1,5 @@
 """Arguments that several commands share."""
 
-import ast
 import contextlib
 import csv
 import sys
@@ -39,21 +38,18 @@ Gamma = Annotated[float | None, typer.Option(help="The discount. Default: the mo
 
 def settings(pairs: list[str] | None) -> dict[str, Any]:
     """NAME=VALUE pairs as a dict. A value is a Python literal, true or false, or else text."""
-    found = {}
-    for pair in pairs or []:
-        name, text = _split(pair, "NAME=VALUE")
-        try:
-            found[name] = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-        except (ValueError, SyntaxError):
-            found[name] = text
-    return found
+    from rl_agents import notation
+
+    return {name: notation.value(text, {}) for name, text in map(notation.split, pairs or [])}
 
 
 def table_options(columns: list[str] | None, encoding: str | None) -> dict[str, Any]:
     """The keywords of a table's reader, for those of `-c` and `--encoding` that were given."""
+    from rl_agents import notation
+
     found = {}
     for pair in columns or []:
-        name, headings = _split(pair, "NAME=HEADING")
+        name, headings = notation.split(pair, "NAME=HEADING")
         several = [heading.strip() for heading in next(csv.reader([headings], skipinitialspace=True))]
         found[name] = several or None
     return {name: given for name, given in {"columns": found, "encoding": encoding}.items() if given}
@@ -94,10 +90,3 @@ def naming_unused_columns(*expected: str) -> Iterator[None]:
     for source, headings in unused:
         if headings := [heading for heading in headings if heading not in expected]:
             print(f"melon: {source}: columns not used: {', '.join(map(repr, headings))}", file=sys.stderr)
-
-
-def _split(pair: str, form: str) -> tuple[str, str]:
-    name, equals, text = (part.strip() for part in pair.partition("="))
-    if not equals:
-        raise ValueError(f"expected {form}, not {pair!r}")
-    return name, text

@@ -10,8 +10,8 @@ from rl_agents.experiments.describing import described, described_external
 from rl_agents.experiments.design import (
     MAX_ROWS,
     Budget,
+    EnvSource,
     Maker,
-    Source,
     batches,
     named_makers,
     seed_list,
@@ -69,7 +69,7 @@ def compare(
     - `progress`: whether to show a progress bar.
     - `command`: a command line that repeats this call, for the folder's record.
     """
-    source, makers = Source.of(env, env_arguments), named_makers(agents)
+    source, makers = EnvSource.of(env, env_arguments), named_makers(agents)
     budget, seeds = Budget.of(steps, episodes, checkpoints, log), seed_list(seeds)
     workers = None if workers is None else checks.integer("workers", workers, 1, 4096)
     if (size := len(makers) * len(seeds) * len(budget.marks)) > MAX_ROWS:

@@ -20,7 +20,7 @@ STEPS_PER_BATCH, FEWEST_BATCHES = 10**6, 8  # enough work to pay for a task, and
 
 
 @dataclass(frozen=True)
-class Source:
+class EnvSource:
     """Makes each run's environment. It can travel to another process."""
 
     factory: Callable[..., Env]
@@ -29,7 +29,7 @@ class Source:
     testbed: bool = False  # whether it makes Testbed-v0 with that seed
 
     @classmethod
-    def of(cls, env: Any, arguments: Mapping[str, Any] | None = None) -> "Source":
+    def of(cls, env: Any, arguments: Mapping[str, Any] | None = None) -> "EnvSource":
         arguments = dict(arguments or {})
         if isinstance(env, MDP):
             env, arguments = "Tabular-v0", arguments | {"mdp": env}

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_agents.experiments import external_agents
-from rl_agents.experiments.design import Budget, Maker, Source
+from rl_agents.experiments.design import Budget, EnvSource, Maker
 from rl_agents.experiments.scoring import Columns, Scorer, bandit_measures, counted, rms
 from rl_agents.learning.engine import many_seeds, training
 from rl_agents.learning.engine.checkpoints import Checkpoints
@@ -29,7 +29,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    source: Source
+    source: EnvSource
     maker: Maker
     seeds: list[int]
     budget: Budget
@@ -61,12 +61,9 @@ class Task:
                 parts.append(self._measures(group, rows, self._train(group, seeds, rows, report)))
             if not self.compiled:
                 group.env.close()
-        return {
-            name: sum(part[name] for part in parts)
-            if name == "error_sum"
-            else np.concatenate([part[name] for part in parts])
-            for name in parts[0]
-        }
+        error_sums = [part.pop("error_sum") for part in parts if "error_sum" in part]
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return columns | ({"error_sum": reduce(np.add, error_sums)} if error_sums else {})
 
     def _groups(self) -> Iterator[Group]:
         source, seeds = self.source, self.seeds
@@ -134,7 +131,7 @@ class Task:
 def _problem(env: Env) -> tuple[int, int | None] | None:
     """Equal for environments that sample one and the same model, so long as the first is kept."""
     found = stand_in(env, steps=0)
-    return found and (id(found.dynamics), found.limit)
+    return None if found is None else (id(found.dynamics), found.limit)
 
 
 def _check(stop: Event | None) -> None:

@@ -1,6 +1,5 @@
 """One agent under several settings, for a parameter study."""
 
-import ast
 import inspect
 import itertools
 from functools import partial
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents import notation
 from rl_agents.experiments.design import Maker
 from rl_agents.learning.parts.exploration import UCB, EpsilonGreedy, Greedy, RoundRobin, Softmax
 from rl_agents.learning.parts.schedules import (
@@ -18,7 +18,6 @@ from rl_agents.learning.parts.schedules import (
     Polynomial,
     SampleAverage,
 )
-from rl_envs import checks
 
 SHORTHAND = {"epsilon": EpsilonGreedy, "tau": Softmax, "c": UCB}
 EXPLORERS = EpsilonGreedy, Softmax, Greedy, RoundRobin, UCB
@@ -67,30 +66,9 @@ def setting(key: str, value: Any) -> str:
     return f"{key}={value:.8g}" if isinstance(value, float) else f"{key}={value}"
 
 
-def value_of(node: ast.expr) -> Any:
-    """A literal, a bare word, a list, or an explorer or schedule. Nothing else is ever called."""
-    if isinstance(node, ast.List):
-        return [value_of(item) for item in node.elts]
-    if isinstance(node, ast.Name):
-        words = {"true": True, "false": False, "none": None}
-        return PARTS[node.id]() if node.id in PARTS else words.get(node.id, node.id)
-    if isinstance(node, ast.Call):
-        name = checks.choice("an explorer or schedule", ast.unparse(node.func), PARTS)
-        return PARTS[name](
-            *map(value_of, node.args), **{str(k.arg): value_of(k.value) for k in node.keywords}
-        )
-    try:
-        return ast.literal_eval(node)
-    except ValueError:
-        raise ValueError(f"{ast.unparse(node)} is no number, word, list, explorer or schedule") from None
-
-
 def from_text(text: str) -> Any:
     """The value that prints as `text`, or else the text itself."""
-    try:
-        value = float(text) if text in ("inf", "-inf") else value_of(ast.parse(text, mode="eval").body)
-    except (SyntaxError, ValueError, TypeError):
-        return text
+    value = float(text) if text in ("inf", "-inf") else notation.value(text, PARTS)
     return value if str(value) == text else text
 
 

@@ -152,7 +152,8 @@ def _toy_text_table(found: Description) -> TableDynamics | None:
 def _sampled_as_toy_text(found: Description, start: np.ndarray) -> TableDynamics | None:
     """Gymnasium takes the first outcome whose running total is above the draw, or else the very first."""
     n_states, n_actions = int(found.layer.observation_space.n), int(found.layer.action_space.n)
-    rows, numbers = [], []
+    rows: list[tuple[Any, ...]] = []
+    numbers = []
     for outcomes in (found.model[s][a] for s in range(n_states) for a in range(n_actions)):
         total, before = 0.0, len(rows)
         for probability, *outcome in outcomes:

@@ -80,13 +80,17 @@ class Stacked(NamedTuple):
 
 def across(stacked: Stacked, part: Any) -> np.ndarray:
     """An array or record of `stacked.first` in every copy, as a view with one more axis in front."""
-    memory = array = np.asarray(part)
-    while memory.base is not None:
-        memory = memory.base
-    offset = _identity(array)[0] - _identity(memory)[0] if array.size else 0
-    return np.ndarray(
-        (len(memory), *array.shape), array.dtype, memory, offset, (stacked.stride, *array.strides)
-    )
+    memory, array = memory_of(part), np.asarray(part)
+    offset = array.ctypes.data - memory.ctypes.data if array.size else 0
+    shape, strides = (len(memory), *array.shape), (stacked.stride, *array.strides)
+    return np.ndarray(shape, array.dtype, memory, offset, strides)
+
+
+def memory_of(part: Any) -> np.ndarray:
+    """The bytes of all copies, a row for each, from any array or record of the first."""
+    while part.base is not None:
+        part = part.base
+    return part
 
 
 def arrays(value: Any) -> list[np.ndarray]:
@@ -97,4 +101,4 @@ def arrays(value: Any) -> list[np.ndarray]:
 
 
 def _identity(array: np.ndarray) -> tuple[int, int]:
-    return array.__array_interface__["data"][0], array.nbytes
+    return array.ctypes.data, array.nbytes

@@ -51,10 +51,10 @@ class TableDynamics(NamedTuple):
     @classmethod
     def of(cls, *fields: Any) -> "TableDynamics":
         """With every array read-only, so that one compilation serves all tables."""
-        made = cls(*(part.view() if isinstance(part, np.ndarray) else part for part in fields))
-        for array in made[:-3]:
-            array.flags.writeable = False  # type: ignore[attr-defined]
-        return made
+        parts: list[Any] = [part.view() if isinstance(part, np.ndarray) else part for part in fields]
+        for array in parts[:-3]:
+            array.flags.writeable = False
+        return cls(*parts)
 
     @classmethod
     def of_model(

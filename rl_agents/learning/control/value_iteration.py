@@ -33,4 +33,4 @@ class ValueIteration(Learner):
     def _scores(self) -> np.ndarray:
         if self.gamma == 1:  # an action can tie for the best Q and yet never finish; the plan's own does
             return self.rule.policy.explorer.table
-        return self.solution.Q
+        return self.rule.Q

@@ -99,8 +99,8 @@ def drive(
             place.elapsed, place.under_way = 0, True
             continue
 
-        state, elapsed = np.int64(place.state), place.elapsed + 1
-        action = core.act(state)
+        state: Any = np.int64(place.state)
+        action, elapsed = core.act(state), place.elapsed + 1
         noise = normal[index, draw] if dynamics.gaussian else 0.0
         after, reward, terminated = dynamics.step(state, action, uniform[index, draw], noise)
         place.state, place.action, place.elapsed = after, action, elapsed

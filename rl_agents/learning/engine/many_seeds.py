@@ -20,7 +20,7 @@ from rl_agents.learning.parts import storage
 from rl_agents.learning.parts.randomness import seeded_at_once
 from rl_envs.envs.stand_ins import StandIn, stand_in
 from rl_envs.jit.marks import is_ours
-from rl_envs.jit.stacking import CAN_STACK, Stacked, across, arrays
+from rl_envs.jit.stacking import CAN_STACK, Stacked, across, arrays, memory_of
 from rl_envs.model.dynamics import BLOCK, draw
 from rl_envs.seeding import MAX_SEED, generators
 
@@ -64,7 +64,7 @@ def record(
     limits = Limits(int(min(env.limit or NEVER, NEVER)), *checkpoints.budget(rows - 1))
     guess = limits.steps if limits.steps < NEVER else 100 * limits.episodes
     draws = min(MOST_DRAWS, (guess + guess // 50) // BLOCK * BLOCK + BLOCK)  # resets take draws too
-    width = _width(run, env, limits, draws)
+    width = min(len(seeds), _width(run, env, limits, draws))
     words, env_seeds = seeded_at_once(seeds)
     streams, dynamics = generators(env_seeds), as_seen_by(run, env.dynamics)
     pace = Pace(run.core.rule, DRAWS_IN_CACHE)
@@ -72,13 +72,17 @@ def record(
     uniform, normal = np.empty((width, draws)), np.empty((width, draws * dynamics.gaussian))
     kernel: Any = None
 
+    unused = Stacked.copies(Lane(run.core, watched), width)
+    memory = memory_of(unused.first.core.seen.legal)
+    blank = memory[0].copy()
+    environments = Stacked(dynamics) if rewards is None else Stacked.copies(dynamics, width)
+
     for first in range(0, len(seeds), width):
         count = min(width, len(seeds) - first)
-        lanes, places = Stacked.copies(Lane(run.core, watched), count), blank_places(count)
-        across(lanes, lanes.first.core.seen.random.words)[:] = words[first : first + count]
-        environments = Stacked(dynamics) if rewards is None else Stacked.copies(dynamics, count)
+        lanes, places, memory[:] = unused, blank_places(count), blank
+        across(lanes, lanes.first.core.seen.random.words)[:count] = words[first : first + count]
         if rewards is not None:
-            across(environments, environments.first.reward)[:] = rewards[first : first + count]
+            across(environments, environments.first.reward)[:count] = rewards[first : first + count]
         places["row"], places["used"] = rows * np.arange(first, first + count), draws
 
         while (going := ~places["spent"]).any():
@@ -97,7 +101,7 @@ def record(
                 endless(clocks["length"].max())
             if clocks["paused"].any():
                 clocks["paused"] = False
-                lanes = _with_room(lanes, count)
+                lanes = _with_room(lanes, width)
             report()
 
 

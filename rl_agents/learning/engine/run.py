@@ -49,7 +49,7 @@ class Run:
 
     def refresh(self) -> None:
         """Let a user's code see its globals as they are now."""
-        if self._has_users_code:
+        if ("_act" in vars(self) or "_observe" in vars(self)) and self._has_users_code:
             self._forget("_act", "_observe")
 
     def position(self) -> tuple[Any, ...] | None:
