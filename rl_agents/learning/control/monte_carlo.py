@@ -12,7 +12,7 @@ from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import (
     Explorer,
 )
-from rl_agents.learning.parts.returns import Episode, Horizon, Visits
+from rl_agents.learning.parts.returns import Episode, Horizon, Visits, step_return
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
@@ -44,7 +44,7 @@ class MonteCarloRule(NamedTuple):
         G = self.policy.expected(self.Q, state) if self.horizon.needs_estimate(terminated) else 0.0
         for t in range(self.episode.length() - 1, -1, -1):
             step = self.episode.rows[t]
-            G = step.reward + self.gamma * G
+            G = step_return(step.reward, self.gamma, G)
             pair = step.state, step.action
             if self.visits.counts(pair, t):
                 self.Q[pair] += self.alpha.next(pair) * (self.horizon.scaled(G, t) - self.Q[pair])

@@ -37,16 +37,17 @@ class TreeBackupRule(NamedTuple):
 
     def learn_oldest(self, last_state: int, terminated: bool) -> None:
         future = 0.0 if terminated else self.target.expected(self.Q, last_state)
-        for t in range(self.recent.length() - 1, 0, -1):
-            # The action taken counts with its return, and the others with their estimates.
-            step = self.recent.rows[t]
-            surprise = step.reward + self.gamma * future - self.Q[step.state, step.action]
-            chance = self.target.probability(self.Q, step.state, step.action)
-            future = self.target.expected(self.Q, step.state) + chance * surprise
+        self.recent.discount(self.gamma, future, self)
         step = self.recent.rows[0]
         pair = step.state, step.action
-        self.Q[pair] += self.alpha.next(pair) * (step.reward + self.gamma * future - self.Q[pair])
+        self.Q[pair] += self.alpha.next(pair) * (step.target - self.Q[pair])
         self.recent.drop_oldest()
+
+    def bootstrap(self, step: Any) -> float:
+        """The action taken counts with its return, and the others with their estimates."""
+        error = step.target - self.Q[step.state, step.action]
+        chance = self.target.probability(self.Q, step.state, step.action)
+        return self.target.expected(self.Q, step.state) + chance * error
 
 
 class TreeBackup(Learner):

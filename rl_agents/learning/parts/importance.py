@@ -1,7 +1,7 @@
 """Importance sampling: learning about a target policy from the actions of a behaviour policy.
 
 Sutton and Barto, sections 5.5 to 5.9. The ratios for Q(s_t, a_t) run from t + 1, because a_t is given;
-those for V(s_t) run from t. The two functions also work on NumPy arrays.
+those for V(s_t) run from t. `ratio` also works on NumPy arrays.
 """
 
 from typing import Any
@@ -13,9 +13,3 @@ from rl_envs.jit import compiled
 def ratio(target: Any, behaviour: Any) -> Any:
     """target / behaviour. It is 0 for an action that the behaviour policy could not have taken."""
     return target * (behaviour > 0) / (behaviour + (behaviour <= 0))
-
-
-@compiled
-def per_decision(reward: Any, gamma: float, ratio: Any, later_return: Any) -> Any:
-    """The return of an action, where `ratio` and `later_return` are those of the next action."""
-    return reward + gamma * ratio * later_return

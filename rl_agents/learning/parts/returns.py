@@ -4,13 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.importance import per_decision
 from rl_agents.learning.parts.schedules import StepSize
 from rl_agents.learning.parts.storage import buffer_parts, claim
 from rl_envs import checks
 from rl_envs.jit import compiled
 
-MAX_WEIGHT = 1e100  # far beyond any weight that leaves the earlier ones a say, and far from overflow
+MAX_WEIGHT = 1e100  # a product of importance ratios stops here, so that sums of weights cannot overflow
+
+
+@compiled
+def step_return(reward: float, discount: float, future: float) -> float:
+    """The recursion behind every return: G_t = R_t+1 + gamma * G_t+1, or an estimate in place of G_t+1."""
+    return reward + discount * future
 
 
 @compiled
@@ -41,12 +46,17 @@ class Episode(NamedTuple):
     def clear(self) -> None:
         self.fill.used = 0
 
-    def discount(self, gamma: float, future: float) -> float:
-        """Set each step's target to its return, where `future` follows the last. Gives the oldest's."""
+    def discount(self, gamma: float, future: float, rule: Any = None) -> None:
+        """Set each step's target to its return, where `future` follows the last step.
+
+        A step passes its return back to the one before, or else `rule.bootstrap(step)`, which may mix
+        estimates into it.
+        """
         for t in range(self.length() - 1, -1, -1):
-            future = self.rows[t].reward + gamma * future
-            self.rows[t].target = future
-        return future
+            step = self.rows[t]
+            step.target = future = step_return(step.reward, gamma, future)
+            if rule is not None and t > 0:
+                future = rule.bootstrap(step)
 
 
 @compiled
@@ -113,8 +123,8 @@ class Weighting(NamedTuple):
     def earlier(self, reward: float, gamma: float, rho: float, G: float, W: float) -> tuple[float, float]:
         """The return and weight of the step before one with ratio `rho`, return G and weight W."""
         if self.by_decision:
-            return per_decision(reward, gamma, rho, G), W
-        return reward + gamma * G, min(W * rho, MAX_WEIGHT)
+            return step_return(reward, gamma * rho, G), W
+        return step_return(reward, gamma, G), min(W * rho, MAX_WEIGHT)
 
     def average(
         self, table: np.ndarray, key: Any, G: float, W: float, alpha: StepSize, C: np.ndarray

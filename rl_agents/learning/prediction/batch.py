@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.learning.engine.replay import Step, steps_of
+from rl_agents.learning.parts.returns import step_return
 from rl_agents.planning import evaluate
 from rl_envs import MDP, checks
 
@@ -25,7 +26,7 @@ def batch_monte_carlo(
     for episode in steps_of(episodes):
         G, discount, found = 0.0, float(not episode[-1].terminated), []
         for step in reversed(episode):
-            G, discount = step.reward + gamma * G, gamma * discount
+            G, discount = step_return(step.reward, gamma, G), gamma * discount
             found.append((step.state, G, discount, episode[-1].next_state))
         samples += {sample[0]: sample for sample in found}.values() if first_visit else found
     return _settled(samples)

@@ -27,17 +27,19 @@ class LambdaReturnRule(NamedTuple):
         self.episode.add(state, action, reward, 1.0)
 
     def end_episode(self, state: int, terminated: bool) -> None:
-        future = 0.0 if terminated else self.V[state]
-        for t in range(self.episode.length() - 1, -1, -1):
-            step = self.episode.rows[t]
-            G = step.reward + self.gamma * future
-            future = (1 - self.lam) * self.V[step.state] + self.lam * G
-            step.target = G - self.V[step.state] if self.summed else G
+        self.episode.discount(self.gamma, 0.0 if terminated else self.V[state], self)
+        if self.summed:  # measure every error before any value changes
+            for t in range(self.episode.length()):
+                step = self.episode.rows[t]
+                step.target -= self.V[step.state]
         for t in range(self.episode.length()):
             step = self.episode.rows[t]
             error = step.target if self.summed else step.target - self.V[step.state]
             self.V[step.state] += self.alpha.next(step.state) * error
         self.episode.clear()
+
+    def bootstrap(self, step: Any) -> float:
+        return (1 - self.lam) * self.V[step.state] + self.lam * step.target
 
 
 class LambdaReturn(Predictor):

@@ -10,7 +10,6 @@ import pytest
 
 import rl_agents as rl
 from benchmarks import off_policy
-from rl_agents.learning.parts.importance import per_decision
 from rl_agents.offline.estimating import METHODS
 from rl_envs import MDP
 
@@ -50,7 +49,7 @@ def test_every_method_against_its_definition(seed, gamma):
         later = 0
         for t, k in reversed(list(enumerate(steps))):
             weights[i, t:] *= ratios[t]
-            later = per_decision(log.reward[k], gamma, [*ratios, 0][t + 1], later)
+            later = log.reward[k] + gamma * [*ratios, 0][t + 1] * later
             seen = log.reward[k] + gamma * V[t + 1][log.next_state[k]]
             surprises[i, t] = gamma**t * (seen - left[t].Q[log.state[k], log.action[k]])
         returns.append(sum(gamma**t * log.reward[k] for t, k in enumerate(steps)))
