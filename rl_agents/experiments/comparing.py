@@ -55,17 +55,25 @@ def compare(
     - `env`: an id, a model file, an `MDP`, an environment to copy, or a function that makes one. A function
       with a `seed` parameter gets each run's seed, so runs can face different problems.
     - `agents`: names mapped to makers `(env, seed=) -> agent`, such as classes, partials or a `grid`.
-    - `steps` or `episodes`: the budget of one run.
-    - `seeds`, `checkpoints`: a count, or the values themselves. With `log`, so many checkpoints are evenly
-      spaced on a logarithmic axis.
+    - `steps`: the budget of one run, in steps.
+    - `episodes`: the budget in episodes instead.
+    - `seeds`: how many runs each agent gets, or their seeds.
+    - `checkpoints`: how many times to measure a run, or the steps (or episodes) at which to.
+    - `log`: whether to space a number of checkpoints evenly on a logarithmic axis.
     - `gamma`: the discount that all are scored with; by default the problem's own. If given, it also goes
       to each maker that takes one and has none.
     - `env_arguments`: keywords for making the environment.
-    - `workers`: by default all cores. `scheduler` is the address of a Dask cluster to use instead. Neither
-      changes the results.
+    - `workers`: how many cores to use; by default all. It does not change the results.
+    - `scheduler`: the address of a Dask cluster to use instead, with the same results.
     - `out`: a folder that keeps finished runs, so that the same call resumes, and gets the results.
     - `progress`: whether to show a progress bar.
     - `command`: a command line that repeats this call, for the folder's record.
+
+    >>> import rl_agents as rl
+    >>> agents = {"Q-learning": rl.QLearning, "Sarsa": rl.Sarsa}
+    >>> results = rl.compare("CliffGrid-v0", agents, episodes=200, seeds=5, workers=1)
+    >>> results.summary()["return"].idxmax()  # while exploring, Q-learning falls off the cliff
+    'Sarsa'
     """
     source, makers = Source.of(env, env_arguments), named_makers(agents)
     budget, seeds = Budget.of(steps, episodes, checkpoints, log), seed_list(seeds)

@@ -22,13 +22,27 @@ RANGES = {"gap": (0, None), "rms_error": (0, None), "regret": (0, None), "optima
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What `compare` measured. docs/experiments.md defines the measures.
+    """What `compare` measured. The measures are these, where they apply:
+
+    gap            the optimal value less that of the greedy policy
+    rms_error      of a predictor's V
+    mean_reward    per step since the start
+    return         the mean over the episodes finished since the last checkpoint
+    regret         the expected reward lost so far against a bandit's best arm
+    optimal_share  the share of all pulls that went to a best arm
 
     - `frame`: a row for each agent, seed and checkpoint.
     - `settings`: what was asked for, with every default resolved.
     - `optimum`: the optimal value, averaged over the runs, if it is known.
     - `bias_variance`: of predictors, for each agent and checkpoint.
     - `variants`: for each agent from a `grid`, the grid's name and the agent's own values.
+
+    >>> import rl_agents as rl
+    >>> results = rl.compare("Watermelon-v0", {"Q": rl.QLearning}, steps=5000, seeds=3, workers=1)
+    >>> results.measures
+    ['gap', 'mean_reward', 'return']
+    >>> results.scores("gap")["Q"].round(6).tolist()  # every seed has found an optimal policy
+    [0.0, 0.0, 0.0]
     """
 
     frame: pd.DataFrame
@@ -39,7 +53,10 @@ class Results:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Results":
-        """The results in `folder`, which `compare(out=)` or `save` wrote in any release."""
+        """Read stored results.
+
+        - `folder`: one that `compare(out=)` or `save` wrote, in any release.
+        """
         return cls(*loading.load(folder))
 
     @property
@@ -64,12 +81,19 @@ class Results:
         return self.measures[: 1 if self.measures[0] == "rms_error" else 2]
 
     def curves(self, measure: str | None = None) -> pd.DataFrame:
-        """A measure's `mean` over the seeds and its 95% interval, by agent and checkpoint."""
+        """A measure's `mean` over the seeds and its 95% interval, by agent and checkpoint.
+
+        - `measure`: one of `measures`; by default the first.
+        """
         measure = self._measure(measure)
         return _interval(self.frame.groupby(["agent", self.unit], sort=False)[measure], measure)
 
     def scores(self, measure: str | None = None, *, average: bool = False) -> pd.DataFrame:
-        """Seeds by agents: each run's last value of a measure, or its average over the checkpoints."""
+        """Each run's value of a measure, as a table of seeds by agents.
+
+        - `measure`: one of `measures`; by default the first.
+        - `average`: whether to take each run's mean over all checkpoints, or else its last value.
+        """
         measure, shape = self._measure(measure), (len(self.settings["agents"]), len(self.settings["seeds"]))
         runs = pd.DataFrame(self.frame[measure].to_numpy().reshape(shape[0] * shape[1], -1))
         values = runs.mean(axis=1) if average else runs.iloc[:, -1]
@@ -82,7 +106,7 @@ class Results:
     def summary(self, *, average: bool = False) -> pd.DataFrame:
         """A row for each agent: every measure's mean with `_low` and `_high` ends of its 95% interval.
 
-        The values are those of the last checkpoint, or with `average` the means over all checkpoints.
+        - `average`: whether to take each run's mean over all checkpoints, or else its last value.
         """
         parts = [
             _interval(self.scores(name, average=average), name).set_axis(
@@ -100,20 +124,32 @@ class Results:
     def differences(
         self, measure: str | None = None, *, baseline: str | None = None, average: bool = False
     ) -> pd.DataFrame:
-        """Each agent less the baseline (by default the first), paired by seed, with 95% intervals."""
+        """Each agent less the baseline, paired by seed, with 95% intervals.
+
+        - `measure`: one of `measures`; by default the first.
+        - `baseline`: the name of an agent; by default the first.
+        - `average`: whether to take each run's mean over all checkpoints, or else its last value.
+        """
         scores = self.scores(measure, average=average)
         baseline = checks.choice("baseline", baseline or scores.columns[0], scores.columns)
         table = _interval(scores.drop(columns=baseline).sub(scores[baseline], axis=0), None)
         return table.assign(baseline=baseline, measure=self._measure(measure))
 
     def plot(self, *measures: str) -> "Figure":
-        """Learning curves with 95% bands, a panel for each measure."""
+        """Learning curves with 95% bands, a panel for each measure.
+
+        - `measures`: their names; by default those of `headline`.
+        """
         from rl_agents.experiments.figures import learning_curves
 
         return learning_curves(self, [self._measure(name) for name in measures or self.headline])
 
     def plot_study(self, measure: str | None = None, *, average: bool = False) -> "Figure":
-        """A measure against the parameter that each `grid` lists last, a line for each other setting."""
+        """A measure against the parameter that each `grid` lists last, a line for each other setting.
+
+        - `measure`: one of `measures`; by default the first.
+        - `average`: whether to take each run's mean over all checkpoints, or else its last value.
+        """
         from rl_agents.experiments.figures import parameter_study
 
         if not self.variants:
@@ -121,7 +157,10 @@ class Results:
         return parameter_study(self, self._measure(measure), average)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write `frame` if `path` is a .csv file. Any other path becomes a folder that `load` opens."""
+        """Write the results.
+
+        - `path`: a .csv file, which gets `frame`. Any other path becomes a folder that `load` opens.
+        """
         from rl_envs.files.tables import write_table
 
         if Path(path).suffix.lower() == ".csv":

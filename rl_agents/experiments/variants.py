@@ -37,7 +37,14 @@ class Variant(partial[Any]):
 def grid(maker: Maker, name: str | None = None, /, **parameters: Any) -> dict[str, Maker]:
     """Agents for `compare`: every combination of the parameters given as lists, with the others fixed.
 
-    `epsilon`, `tau` and `c` stand for `explore=EpsilonGreedy(epsilon)`, `Softmax(tau)` and `UCB(c)`.
+    - `maker`: a learner's class, or any function `(env, seed=, ...) -> agent`.
+    - `name`: what each agent's label starts with; by default the maker's name.
+    - `parameters`: the maker's keywords. A list or range is varied. `epsilon`, `tau` and `c` stand for
+      `explore=EpsilonGreedy(epsilon)`, `Softmax(tau)` and `UCB(c)`.
+
+    >>> import rl_agents as rl
+    >>> list(rl.grid(rl.Sarsa, alpha=[0.1, 0.5], epsilon=0.05))
+    ['Sarsa alpha=0.1', 'Sarsa alpha=0.5']
     """
     family = name or getattr(getattr(maker, "func", maker), "__name__", "agent")
     lists = {key: list(values) for key, values in parameters.items() if isinstance(values, (list, range))}

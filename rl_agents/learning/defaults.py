@@ -12,17 +12,18 @@ RETURN_ALPHA = Harmonic(10)
 TD_ALPHA = Harmonic(20)
 DYNA_ALPHA = Harmonic(50)
 # These forget faster. Double Q-learning underestimates early on, and an early importance weight can be huge.
-TWIN_ALPHA = Polynomial(0.5, per_visit=True)
+DOUBLE_ALPHA = Polynomial(0.5, per_visit=True)
 WEIGHTED_ALPHA = Polynomial(0.7, per_visit=True)
-ACTOR_ALPHA = 0.02
-CRITIC_ALPHA = Harmonic(30, end=0.01)
+ACTOR_ALPHA = 0.02  # the policy should change more slowly than the values that judge it
+CRITIC_ALPHA = Harmonic(30, end=0.01)  # it stays above 0, because the policy keeps changing
 
 GREEDY = Greedy()
-ON_POLICY = EpsilonGreedy(0.1)  # these rules pay for exploring in what they learn
+ON_POLICY = EpsilonGreedy(0.1)  # small, because on-policy values include the cost of exploring
 OFF_POLICY = EpsilonGreedy(0.3)
-TWIN_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))  # or an early underestimate can shut a route for good
-# Off-policy Monte Carlo learns only from the greedy tails of episodes, which must be long.
-LONG_TAILS = EpsilonGreedy(0.02)
-# A task that never restarts has to be crossed by exploring alone.
-ROAMING = EpsilonGreedy(Harmonic(10_000, end=0.3))
-NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))
+# Explore widely at first, or an action that is underestimated early may never be tried again.
+DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
+# It learns only from the steps after an episode's last exploring action, so those must be rare.
+OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
+# With no resets, only a long spell of exploring reaches the distant states.
+CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
+NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited

@@ -10,7 +10,18 @@ marked_classes: list[type] = []  # the latest definition of each, oldest first
 
 
 def compiled(code: T) -> T:
-    """Let compiled code call `code`: a function, or the public methods of a NamedTuple class."""
+    """Let rules and other compiled code call `code`. Called from Python, it stays plain Python.
+
+    - `code`: a function, or a NamedTuple class, whose public methods are then marked. They may loop, index,
+      slice and use `math`, but cannot make or return arrays.
+
+    >>> import rl_agents as rl
+    >>> @rl.compiled
+    ... def clipped(error, limit):
+    ...     return max(-limit, min(error, limit))
+    >>> clipped(7.0, 1.0)  # a rule can now call it too
+    1.0
+    """
     if isinstance(code, type) and issubclass(code, tuple) and hasattr(code, "_fields"):
         name = code.__module__, code.__qualname__
         others = [cls for cls in marked_classes if (cls.__module__, cls.__qualname__) != name]

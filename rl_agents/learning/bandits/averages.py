@@ -1,16 +1,15 @@
 """Bandits that average each arm's rewards: Sutton and Barto, chapter 2; Zhou, section 16.2."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented_bandit
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 
 
@@ -27,11 +26,17 @@ class BanditRule(NamedTuple):
         self.Q[state, action] += self.alpha.next((state, action)) * (reward - self.Q[state, action])
 
 
+@documented_bandit
 class Bandit(Learner):
-    """Seeks the best immediate reward, in each state separately, so gamma plays no part.
+    """Seeks the best immediate reward, in each state separately.
 
     By default Q starts at 0 and is the sample average, and ties fall at random. For optimistic initial
     values that last beyond one pull, give `initial` and a constant `alpha`.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("KArmedBandit-v0", means=[0.2, 0.7, 0.4])
+    >>> rl.Bandit(env, seed=0).learn(5000).policy  # the best arm of the only state
+    array([1])
     """
 
     def __init__(
@@ -41,7 +46,7 @@ class Bandit(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.AVERAGE,
         explore: Explorer = defaults.ON_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
@@ -51,6 +56,6 @@ class Bandit(Learner):
 class FixedBandit(Learner):
     """Sample averages under an explorer that defines the algorithm."""
 
-    def explore_by(self, explore: Explorer, unit_rewards: bool) -> None:
+    def _explore_by(self, explore: Explorer, unit_rewards: bool) -> None:
         averages = self.table(), self.step_size(defaults.AVERAGE)
         self.use(BanditRule(*averages, self.exploring(explore), unit_rewards))

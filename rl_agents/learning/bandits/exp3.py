@@ -6,14 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.bandits.averages import BanditRule
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Experience, Policy
-from rl_agents.learning.parts.exploration import (
-    explorer,
-    softmax,
-)
+from rl_agents.learning.parts.exploration import explorer, softmax
 from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.schedules import Schedule, schedule
 
@@ -49,8 +47,18 @@ class Exp3Rule(NamedTuple):
         self.log_weights[state, action] += rate * ratio(reward, chance)
 
 
+@documented_bandit
 class Exp3(Learner):
-    """For rewards from 0 to 1 that may follow no distribution at all. `epsilon` is the paper's gamma."""
+    """A bandit for rewards from 0 to 1 that may follow no distribution at all.
+
+    - `epsilon`: the share of uniform choices, which also sets the learning rate: a number from 0 to 1, or a
+      schedule. It is the paper's gamma.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("KArmedBandit-v0", means=[0.2, 0.7, 0.4])
+    >>> rl.Exp3(env, seed=0).learn(5000).policy  # the best arm of the only state
+    array([1])
+    """
 
     def __init__(
         self, env: Env, *, epsilon: Schedule = 0.1, gamma: float | None = None, seed: int | None = None

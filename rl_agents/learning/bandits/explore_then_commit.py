@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Experience, Policy, first_best
-from rl_agents.learning.parts.exploration import (
-    explorer,
-    least_tried,
-)
+from rl_agents.learning.parts.exploration import explorer, least_tried
+from rl_agents.learning.parts.returns import MAX_LENGTH
 from rl_envs import checks
 
 
@@ -37,15 +36,21 @@ class ExploreThenCommitRule(NamedTuple):
             self.Q[state, action] += (reward - self.Q[state, action]) / pulls
 
 
+@documented_bandit
 class ExploreThenCommit(Learner):
-    """Tries each arm `pulls` times in turn, then keeps to the one that paid most."""
+    """Tries the arms in turn, then keeps to the one that paid most.
+
+    - `pulls`: how often to try each arm.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("KArmedBandit-v0", means=[0.2, 0.7, 0.4])
+    >>> rl.ExploreThenCommit(env, seed=0).learn(5000).policy  # the best arm of the only state
+    array([1])
+    """
 
     def __init__(
         self, env: Env, *, pulls: int = 50, gamma: float | None = None, seed: int | None = None
     ) -> None:
         super().__init__(env, gamma, seed)
-        self.use(
-            ExploreThenCommitRule(
-                self.table(), self.exploring(Commit(checks.integer("pulls", pulls, 1, 2**62)))
-            )
-        )
+        explore = Commit(checks.integer("pulls", pulls, 1, MAX_LENGTH))
+        self.use(ExploreThenCommitRule(self.table(), self.exploring(explore)))

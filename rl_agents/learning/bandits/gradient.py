@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.control.preferring import Preferring
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
@@ -31,8 +32,18 @@ class GradientBanditRule(NamedTuple):
         self.actor.ascend(state, action, reward - self.V[state] if self.baseline else reward, 1.0)
 
 
+@documented_bandit
 class GradientBandit(Preferring):
-    """Prefers the arms that pay more than the mean reward so far or, with no `baseline`, more than 0."""
+    """A softmax over preferences, which rise for the arms that pay more than a baseline.
+
+    - `baseline`: whether to compare each reward with the mean so far, or else with 0.
+    - `alpha`: the step size of the preferences: a positive number, or a schedule.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("KArmedBandit-v0", means=[0.2, 0.7, 0.4])
+    >>> rl.GradientBandit(env, seed=0).learn(5000).policy  # the best arm of the only state
+    array([1])
+    """
 
     def __init__(
         self,
@@ -44,5 +55,5 @@ class GradientBandit(Preferring):
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
-        parts = self.actor(alpha, normalise=False), *self.critic(defaults.AVERAGE)
+        parts = self._actor(alpha, normalise=False), *self._critic(defaults.AVERAGE)
         self.use(GradientBanditRule(*parts, checks.flag("baseline", baseline)))

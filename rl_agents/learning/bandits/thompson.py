@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.bandits.averages import FixedBandit
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.parts.experience import Experience
-from rl_agents.learning.parts.exploration import (
-    explorer,
-)
+from rl_agents.learning.parts.exploration import explorer
 from rl_envs import checks
 
-DRAWS = 2000  # for estimating the probabilities, which have no closed form
+DRAWS = 2000  # the probabilities have no closed form; this many draws give them to about 0.01
 
 
 @explorer
@@ -41,11 +40,18 @@ class Posterior(NamedTuple):
             out[self.choose(values, state, seen)] += 1 / DRAWS
 
 
+@documented_bandit
 class ThompsonSampling(FixedBandit):
     """Pulls each arm with the probability that it is the best.
 
-    "bernoulli" takes rewards from 0 to 1, under a uniform prior. "gaussian" takes rewards of deviation
-    `std` under a flat prior, so it tries every arm once first.
+    - `distribution`: "bernoulli" takes rewards from 0 to 1, under a uniform prior. "gaussian" takes any,
+      under a flat prior, so it tries every arm once first.
+    - `std`: the standard deviation of Gaussian rewards.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("KArmedBandit-v0", means=[0.2, 0.7, 0.4])
+    >>> rl.ThompsonSampling(env, seed=0).learn(5000).policy  # the best arm of the only state
+    array([1])
     """
 
     def __init__(
@@ -59,4 +65,4 @@ class ThompsonSampling(FixedBandit):
     ) -> None:
         super().__init__(env, gamma, seed)
         bernoulli = checks.choice("distribution", distribution, ["bernoulli", "gaussian"]) == "bernoulli"
-        self.explore_by(Posterior(bernoulli, checks.positive("std", std)), unit_rewards=bernoulli)
+        self._explore_by(Posterior(bernoulli, checks.positive("std", std)), unit_rewards=bernoulli)

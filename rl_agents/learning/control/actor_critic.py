@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import documented
 from rl_agents.learning.control.preferring import Preferring
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
@@ -37,8 +38,17 @@ class ActorCriticRule(NamedTuple):
         self.discount[0] = 1.0
 
 
+@documented
 class ActorCritic(Preferring):
-    """Follows the gradient of the start's value, estimated from TD errors. Arguments as in `Reinforce`."""
+    """Follows the gradient of the start's value, estimated from TD errors.
+
+    - `alpha`: the step size of the preferences: a positive number, or a schedule.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.ActorCritic(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
+    """
 
     def __init__(
         self,
@@ -51,4 +61,4 @@ class ActorCritic(Preferring):
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
-        self.use(ActorCriticRule(self.actor(alpha, normalise), *self.critic(beta), self.gamma, np.ones(1)))
+        self.use(ActorCriticRule(self._actor(alpha, normalise), *self._critic(beta), self.gamma, np.ones(1)))

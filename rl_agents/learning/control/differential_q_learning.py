@@ -1,16 +1,15 @@
 """Differential Q-learning: Wan, Naik and Sutton (2021). Compare Sutton and Barto, section 10.3."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
@@ -30,10 +29,18 @@ class DifferentialQLearningRule(NamedTuple):
         self.gain[0] += self.eta * change
 
 
+@documented
 class DifferentialQLearning(Learner):
-    """Seeks the best long-run reward per step, in tasks that never end, so gamma plays no part.
+    """Seeks the best long-run reward per step, in tasks that never end. Q is relative to that `gain`.
 
-    Q holds values relative to `gain`, whose step size is `eta` times alpha.
+    - `eta`: the step size of `gain`, as a multiple of alpha.
+    - `gamma`: plays no part in learning. It is accepted so that all learners can be made alike.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Forest-v0")
+    >>> agent = rl.DifferentialQLearning(env, seed=0).learn(200_000)
+    >>> round(agent.gain, 1), round(rl.solve(env, average=True).value, 1)
+    (3.2, 3.2)
     """
 
     def __init__(
@@ -43,8 +50,8 @@ class DifferentialQLearning(Learner):
         eta: float = 0.1,
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
-        explore: Explorer = defaults.ROAMING,
-        initial: Any = 0.0,
+        explore: Explorer = defaults.CONTINUING,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)

@@ -1,16 +1,15 @@
 """Double Q-learning: van Hasselt (2010); Sutton and Barto, section 6.7."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 
 
@@ -25,26 +24,33 @@ class DoubleQLearningRule(NamedTuple):
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         seen, twins = self.policy.seen, self.twins
         one = seen.random.below(2)
-        # One twin picks the next action and the other values it, so lucky noise is not counted twice.
-        future = (
-            0.0 if terminated else twins[1 - one, next_state, seen.greedy(twins[one, next_state], next_state)]
-        )
+        # One twin picks the next action and the other values it, which removes the maximisation bias.
+        picker, valuer = twins[one, next_state], twins[1 - one, next_state]
+        future = 0.0 if terminated else valuer[seen.greedy(picker, next_state)]
         key = one, state, action
         twins[key] += self.alpha.next(key) * (reward + self.gamma * future - twins[key])
         self.Q[state, action] = (twins[0, state, action] + twins[1, state, action]) / 2
 
 
+@documented
 class DoubleQLearning(Learner):
-    """Q-learning without its bias towards noisy actions. Q is the mean of two tables."""
+    """Q-learning without its bias towards noisy actions. Q is the mean of two tables.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("MaximizationBias-v0")
+    >>> agent = rl.DoubleQLearning(env, seed=0).learn(episodes=1000)
+    >>> agent.action("A")  # left leads to noisy rewards with a mean of -0.1
+    'right'
+    """
 
     def __init__(
         self,
         env: Env,
         *,
         gamma: float | None = None,
-        alpha: Schedule = defaults.TWIN_ALPHA,
-        explore: Explorer = defaults.TWIN_POLICY,
-        initial: Any = 0.0,
+        alpha: Schedule = defaults.DOUBLE_ALPHA,
+        explore: Explorer = defaults.DOUBLE_POLICY,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
@@ -60,5 +66,5 @@ class DoubleQLearning(Learner):
         return mean
 
     @Q.setter
-    def Q(self, values: Any) -> None:
+    def Q(self, values: Initial) -> None:
         self.rule.Q[:] = self.rule.twins[:] = self.table(values)

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 
 
@@ -28,23 +27,32 @@ class ExpectedSarsaRule(NamedTuple):
         self.Q[state, action] += self.alpha.next((state, action)) * error
 
 
+@documented
 class ExpectedSarsa(Learner):
     """Sarsa that averages over the next action.
 
-    It learns the values of `explore`, the policy it follows, or else of `target`: with `Greedy()` it is
-    Q-learning. Given neither, it explores as `QLearning` does and its target turns greedy over time, because
-    the best exploring policy is often not the best policy.
+    Given neither `target` nor `explore`, it explores as `QLearning` does and its target turns greedy over
+    time, because the best exploring policy is often not the best policy.
+
+    - `target`: the explorer whose values are learned. With `Greedy()` this is Q-learning.
+    - `explore`: how to choose actions while learning, such as `EpsilonGreedy(0.1)`. It is the target too,
+      unless that is given.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.ExpectedSarsa(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
     """
 
     def __init__(
         self,
         env: Env,
         *,
-        target: Explorer = None,
+        target: Explorer | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
-        explore: Explorer = None,
-        initial: Any = 0.0,
+        explore: Explorer | None = None,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
@@ -55,7 +63,5 @@ class ExpectedSarsa(Learner):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return super().parameters | {
-            "explore": self.rule.policy.explorer,
-            "target": self.rule.target.explorer,
-        }
+        resolved = {"explore": self.rule.policy.explorer, "target": self.rule.target.explorer}
+        return super().parameters | resolved

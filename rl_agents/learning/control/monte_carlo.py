@@ -1,17 +1,16 @@
 """On-policy Monte Carlo control: Sutton and Barto, sections 5.3 and 5.4; Zhou, figure 16.10."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.returns import Episode, Horizon, Visits, step_return
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
@@ -51,12 +50,17 @@ class MonteCarloRule(NamedTuple):
         self.episode.clear()
 
 
+@documented
 class MonteCarlo(Learner):
     """Averages the returns that follow each state and action, at the end of each episode.
 
-    With `horizon=T` episodes last at most T steps and returns are their totals, or with `average` the
-    rewards after step t divided by T - t. `exploring_starts` begins each episode with a random state and
-    action; the environment must obey `reset(options={"state": ...})`.
+    - `exploring_starts`: whether to begin each episode with a random state and action. The environment must
+      obey `reset(options={"state": ...})`.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.MonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
     """
 
     def __init__(
@@ -70,7 +74,7 @@ class MonteCarlo(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.AVERAGE,
         explore: Explorer = defaults.ON_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)

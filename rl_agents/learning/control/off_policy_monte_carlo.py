@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-    Greedy,
-)
+from rl_agents.learning.parts.exploration import Explorer, Greedy
 from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.returns import Episode, Horizon, Weighting
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -46,11 +44,16 @@ class OffPolicyMonteCarloRule(NamedTuple):
         self.episode.clear()
 
 
+@documented
 class OffPolicyMonteCarlo(Learner):
     """Learns the greedy policy's values from every visit of episodes that explore.
 
-    `sampling` is "weighted", "ordinary" or "per_decision". `horizon` and `average` are as in `MonteCarlo`.
     The textbook's average is `alpha=SampleAverage()`; the default lets returns of outdated policies fade.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.OffPolicyMonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
     """
 
     def __init__(
@@ -62,8 +65,8 @@ class OffPolicyMonteCarlo(Learner):
         average: bool = False,
         gamma: float | None = None,
         alpha: Schedule = defaults.WEIGHTED_ALPHA,
-        explore: Explorer = defaults.LONG_TAILS,
-        initial: Any = 0.0,
+        explore: Explorer = defaults.OFF_POLICY_MONTE_CARLO,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)

@@ -14,24 +14,18 @@ from rl_envs import checks
 
 
 class Preferring(Learner):
-    """A learner whose `policy` is each state's most preferred action. Its Q is only an estimate to read."""
+    """A learner whose `policy` is each state's most preferred action. Its Q plays no part in acting."""
 
-    def actor(self, alpha: Schedule, normalise: bool) -> Actor:
+    def _actor(self, alpha: Schedule, normalise: bool) -> Actor:
         steps = self.step_size(alpha, self.shape[:1], high=math.inf)
         recent = record(number=int, square=float)
-        return Actor(
-            self.table(), steps, self.exploring(Softmax(1.0)), checks.flag("normalise", normalise), recent
-        )
+        policy = self.exploring(Softmax(1.0))
+        return Actor(self.table(), steps, policy, checks.flag("normalise", normalise), recent)
 
-    def critic(self, beta: Schedule) -> tuple[np.ndarray, StepSize, np.ndarray, StepSize]:
+    def _critic(self, beta: Schedule) -> tuple[np.ndarray, StepSize, np.ndarray, StepSize]:
         """V and Q, each with its step size."""
-        beta = schedule("beta", beta)
-        return (
-            np.zeros(self.shape[0]),
-            self.step_size(beta, self.shape[:1]),
-            self.table(),
-            self.step_size(beta),
-        )
+        beta, states = schedule("beta", beta), self.shape[:1]
+        return np.zeros(states), self.step_size(beta, states), self.table(), self.step_size(beta)
 
     @property
     def preferences(self) -> np.ndarray:

@@ -1,17 +1,16 @@
 """Prioritized sweeping: Moore and Atkeson (1993); Sutton and Barto, section 8.4."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
-from rl_agents.learning.parts.learned_model import NONE, Model
+from rl_agents.learning.parts.exploration import Explorer
+from rl_agents.learning.parts.learned_model import MAX_PLANNING_STEPS, NONE, LearnedModel
 from rl_agents.learning.parts.priority_queue import PriorityQueue
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
@@ -23,7 +22,7 @@ class PrioritizedSweepingRule(NamedTuple):
     alpha: StepSize
     policy: Policy
     gamma: float
-    model: Model
+    model: LearnedModel
     queue: PriorityQueue
     planning_steps: int
     theta: float
@@ -45,17 +44,27 @@ class PrioritizedSweepingRule(NamedTuple):
         # Queue the pairs that lead here, by how much the change matters to each.
         index = self.model.arriving[state] if change > 0 else NONE
         while index != NONE:
-            lead = self.model.outcomes.rows[index]
-            priority = self.gamma * change * lead.times / self.model.tries[lead.state, lead.action]
-            if priority > self.theta and not lead.terminated:
-                self.queue.push(lead.state * self.Q.shape[1] + lead.action, priority)
-            index = lead.next_arriving
+            source = self.model.outcomes.rows[index]
+            priority = self.gamma * change * source.times / self.model.tries[source.state, source.action]
+            if priority > self.theta and not source.terminated:
+                self.queue.push(source.state * self.Q.shape[1] + source.action, priority)
+            index = source.next_arriving
 
 
+@documented
 class PrioritizedSweeping(Learner):
-    """Backs up each real step on a learned model, then up to `planning_steps` pairs that it affects most.
+    """Backs up each real step on a learned model, and then the pairs that the change affects most.
 
-    Effects of `theta` or less are ignored. Backups average over the outcomes seen, so alpha can be 1.
+    Backups average over the outcomes seen, so alpha can be 1.
+
+    - `planning_steps`: the most queued pairs to back up after each real step.
+    - `theta`: a pair is queued only if its value would change by more than this.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("DynaMaze-v0")
+    >>> agent = rl.PrioritizedSweeping(env, seed=0).learn(episodes=50)
+    >>> round(rl.episode_length(env, agent))  # the shortest way to the goal
+    14
     """
 
     def __init__(
@@ -67,10 +76,11 @@ class PrioritizedSweeping(Learner):
         gamma: float | None = None,
         alpha: Schedule = 1.0,
         explore: Explorer = defaults.OFF_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
-        memory = Model.blank(self.seen), PriorityQueue.blank(self.seen.legal.size)
-        limits = checks.integer("planning_steps", planning_steps, 0, 10**6), checks.number("theta", theta, 0)
+        memory = LearnedModel.blank(self.seen), PriorityQueue.blank(self.seen.legal.size)
+        backups = checks.integer("planning_steps", planning_steps, 0, MAX_PLANNING_STEPS)
+        limits = backups, checks.number("theta", theta, 0)
         self.use(PrioritizedSweepingRule(*self.parts(initial, alpha, explore), *memory, *limits))

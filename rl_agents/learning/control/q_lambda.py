@@ -1,16 +1,15 @@
 """Watkins's Q(lambda): Sutton and Barto, section 12.10."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.learning.parts.traces import Traces
 
@@ -35,8 +34,15 @@ class QLambdaRule(NamedTuple):
         self.traces.clear()
 
 
+@documented
 class QLambda(Learner):
-    """Q-learning with "replacing" or "accumulating" traces that reach back to the last exploring action."""
+    """Q-learning with eligibility traces that reach back to the last exploring action.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.QLambda(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
+    """
 
     def __init__(
         self,
@@ -47,7 +53,7 @@ class QLambda(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.RETURN_ALPHA,
         explore: Explorer = defaults.OFF_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)

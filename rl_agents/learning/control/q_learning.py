@@ -1,16 +1,15 @@
 """Q-learning: Watkins (1989); Sutton and Barto, section 6.5; Zhou, figure 16.13."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 
 
@@ -27,8 +26,16 @@ class QLearningRule(NamedTuple):
         self.Q[state, action] += self.alpha.next((state, action)) * error
 
 
+@documented
 class QLearning(Learner):
-    """Learns the values of the greedy policy from one step at a time, however it explores."""
+    """Learns the values of the greedy policy from one step at a time, however it explores.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("CliffGrid-v0")
+    >>> agent = rl.QLearning(env, seed=0).learn(episodes=500)
+    >>> round(rl.evaluate(env, agent).value)  # 13 steps, along the edge of the cliff
+    -13
+    """
 
     def __init__(
         self,
@@ -37,7 +44,7 @@ class QLearning(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
         explore: Explorer = defaults.OFF_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import documented
 from rl_agents.learning.control.preferring import Preferring
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
@@ -45,11 +46,17 @@ class ReinforceRule(NamedTuple):
         self.episode.clear()
 
 
+@documented
 class Reinforce(Preferring):
     """Follows the gradient of the start's value, estimated from whole episodes.
 
-    `alpha` moves the preferences and `beta` the values. `normalise=False` gives the textbook's step, which
-    depends on the scale of the rewards.
+    - `baseline`: whether to subtract the state's value from each return, which lowers the variance.
+    - `alpha`: the step size of the preferences: a positive number, or a schedule.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.Reinforce(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
     """
 
     def __init__(
@@ -65,4 +72,4 @@ class Reinforce(Preferring):
     ) -> None:
         super().__init__(env, gamma, seed)
         own = self.gamma, checks.flag("baseline", baseline), self.episode()
-        self.use(ReinforceRule(self.actor(alpha, normalise), *self.critic(beta), *own))
+        self.use(ReinforceRule(self._actor(alpha, normalise), *self._critic(beta), *own))

@@ -1,17 +1,16 @@
 """Sarsa and n-step Sarsa: Sutton and Barto, sections 6.4 and 7.2; Zhou, figure 16.12."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
-from rl_agents.learning.parts.returns import Episode
+from rl_agents.learning.parts.exploration import Explorer
+from rl_agents.learning.parts.returns import MAX_LENGTH, Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
@@ -26,7 +25,7 @@ class SarsaRule(NamedTuple):
     recent: Episode
 
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
-        # This action is the one that the step n before it was waiting for.
+        # The target of the step taken n steps ago ends with the value of this state and action.
         if self.recent.length() == self.n:
             self.recent.discount(self.gamma, self.Q[state, action])
             self.learn_from(0)
@@ -34,7 +33,7 @@ class SarsaRule(NamedTuple):
         self.recent.add(state, action, reward, 1.0)
 
     def end_episode(self, state: int, terminated: bool) -> None:
-        # No next action follows a cut, so its expected value stands in.
+        # A truncated episode has no next action, so use the expected value over actions.
         self.recent.discount(self.gamma, 0.0 if terminated else self.policy.expected(self.Q, state))
         for t in range(self.recent.length()):
             self.learn_from(t)
@@ -46,8 +45,16 @@ class SarsaRule(NamedTuple):
         self.Q[pair] += self.alpha.next(pair) * (step.target - self.Q[pair])
 
 
+@documented
 class Sarsa(Learner):
-    """Learns the values of the policy it follows, from `n` rewards and the action really taken next."""
+    """Learns the values of the policy it follows, from `n` rewards and the action really taken next.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("CliffGrid-v0")
+    >>> agent = rl.Sarsa(env, seed=0).learn(episodes=2000)
+    >>> round(rl.evaluate(env, agent).value)  # it keeps away from the edge, where the way takes 13 steps
+    -17
+    """
 
     def __init__(
         self,
@@ -57,10 +64,9 @@ class Sarsa(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
         explore: Explorer = defaults.ON_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
-        self.use(
-            SarsaRule(*self.parts(initial, alpha, explore), checks.integer("n", n, 1, 2**62), self.episode())
-        )
+        n = checks.integer("n", n, 1, MAX_LENGTH)
+        self.use(SarsaRule(*self.parts(initial, alpha, explore), n, self.episode()))

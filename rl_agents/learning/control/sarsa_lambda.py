@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
+from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.learning.parts.storage import record
 from rl_agents.learning.parts.traces import Traces
@@ -41,8 +40,15 @@ class SarsaLambdaRule(NamedTuple):
         self.traces.credit(self.Q, error)
 
 
+@documented
 class SarsaLambda(Learner):
-    """Sarsa whose errors also reach earlier steps, through "replacing" or "accumulating" traces."""
+    """Sarsa whose errors also reach earlier steps, through eligibility traces.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.SarsaLambda(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
+    """
 
     def __init__(
         self,
@@ -53,7 +59,7 @@ class SarsaLambda(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.RETURN_ALPHA,
         explore: Explorer = defaults.ON_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)

@@ -1,17 +1,16 @@
 """n-step tree backup: Sutton and Barto, section 7.5."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.exploration import (
-    Explorer,
-)
-from rl_agents.learning.parts.returns import Episode
+from rl_agents.learning.parts.exploration import Explorer
+from rl_agents.learning.parts.returns import MAX_LENGTH, Episode, step_return
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
@@ -37,21 +36,29 @@ class TreeBackupRule(NamedTuple):
 
     def learn_oldest(self, last_state: int, terminated: bool) -> None:
         future = 0.0 if terminated else self.target.expected(self.Q, last_state)
-        self.recent.discount(self.gamma, future, self)
+        for t in range(self.recent.length() - 1, 0, -1):
+            # The action taken counts with its return, and the others with their estimates.
+            step = self.recent.rows[t]
+            error = step_return(step.reward, self.gamma, future) - self.Q[step.state, step.action]
+            chance = self.target.probability(self.Q, step.state, step.action)
+            future = self.target.expected(self.Q, step.state) + chance * error
         step = self.recent.rows[0]
         pair = step.state, step.action
-        self.Q[pair] += self.alpha.next(pair) * (step.target - self.Q[pair])
+        self.Q[pair] += self.alpha.next(pair) * (step_return(step.reward, self.gamma, future) - self.Q[pair])
         self.recent.drop_oldest()
 
-    def bootstrap(self, step: Any) -> float:
-        """The action taken counts with its return, and the others with their estimates."""
-        error = step.target - self.Q[step.state, step.action]
-        chance = self.target.probability(self.Q, step.state, step.action)
-        return self.target.expected(self.Q, step.state) + chance * error
 
-
+@documented
 class TreeBackup(Learner):
-    """Learns the values of `target` from `n` steps at a time, off-policy but with no importance ratios."""
+    """Learns the values of `target` from `n` steps at a time, off-policy but with no importance ratios.
+
+    - `target`: the explorer whose values are learned.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.TreeBackup(gym.make("Watermelon-v0"), seed=0).learn(20_000)
+    >>> agent.action("dry"), agent.action("overwatered")
+    ('water', 'no_water')
+    """
 
     def __init__(
         self,
@@ -62,9 +69,9 @@ class TreeBackup(Learner):
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
         explore: Explorer = defaults.OFF_POLICY,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed)
-        own = self.exploring(target, "target"), checks.integer("n", n, 1, 2**62), self.episode()
+        own = self.exploring(target, "target"), checks.integer("n", n, 1, MAX_LENGTH), self.episode()
         self.use(TreeBackupRule(*self.parts(initial, alpha, explore), *own))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_agents.learning.arguments import documented
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import following_rule
 from rl_agents.learning.parts.experience import Policy
@@ -20,8 +21,18 @@ class PlannedRule(NamedTuple):
         pass
 
 
+@documented
 class ValueIteration(Learner):
-    """Plans from the environment's model when it is built, and then follows `solution`."""
+    """Plans from the environment's model when it is built, and then follows `solution`.
+
+    - `env`: a Gymnasium environment with a known model.
+    - `tol`: the largest error allowed in the values.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.ValueIteration(gym.make("Watermelon-v0"))
+    >>> agent.steps, agent.action("dry")  # it needs no experience
+    (0, 'water')
+    """
 
     def __init__(
         self, env: Env, *, gamma: float | None = None, tol: float = 1e-6, seed: int | None = None
@@ -31,6 +42,6 @@ class ValueIteration(Learner):
         self.use(PlannedRule(plan.Q.copy(), plan.V.copy(), self.following(plan.policy)))
 
     def _scores(self) -> np.ndarray:
-        if self.gamma == 1:  # an action can tie for the best Q and yet never finish; the plan's own does
+        if self.gamma == 1:  # an action that ties for the best Q may loop for ever, so keep to the plan's
             return self.rule.policy.explorer.table
         return self.rule.Q

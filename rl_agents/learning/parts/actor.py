@@ -9,7 +9,7 @@ from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.schedules import StepSize
 from rl_envs.jit import compiled
 
-MEMORY = 1000  # the number of recent advantages that set the scale
+SCALE_WINDOW = 1000  # advantages that set the scale: enough to be steady, few enough to follow learning
 
 
 @compiled
@@ -18,7 +18,7 @@ class Actor(NamedTuple):
     alpha: StepSize
     policy: Policy
     normalise: bool
-    recent: Any
+    recent: Any  # the number and the mean square of the recent advantages
 
     def choose(self, state: int) -> int:
         return self.policy.choose(self.H, state)
@@ -26,8 +26,8 @@ class Actor(NamedTuple):
     def ascend(self, state: int, action: int, advantage: float, weight: float) -> None:
         """A step of `weight * advantage` along the gradient of log pi(action | state)."""
         if self.normalise:
-            # In units of the recent advantages' size, one alpha suits rewards of any scale.
-            self.recent.number = min(self.recent.number + 1, MEMORY)
+            # Divide by the root mean square of recent advantages, so that one alpha suits any rewards.
+            self.recent.number = min(self.recent.number + 1, SCALE_WINDOW)
             self.recent.square += (advantage * advantage - self.recent.square) / self.recent.number
             advantage = advantage / math.sqrt(self.recent.square) if self.recent.square > 0 else 0.0
         step, pi = self.alpha.next(state) * weight * advantage, self.policy.seen.scratch

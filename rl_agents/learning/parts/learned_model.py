@@ -8,11 +8,12 @@ from rl_agents.learning.parts.experience import Experience, Policy
 from rl_agents.learning.parts.storage import Buffer, buffer_parts, claim
 from rl_envs.jit import compiled
 
-NONE = -1
+NONE = -1  # ends a linked list
+MAX_PLANNING_STEPS = 10**6  # Ctrl-C has to wait for the planning of one real step
 
 
 @compiled
-class Model(NamedTuple):
+class LearnedModel(NamedTuple):
     """Each outcome is on two linked lists: that of its pair, and that of its next state."""
 
     outcomes: Buffer
@@ -22,7 +23,7 @@ class Model(NamedTuple):
     arriving: np.ndarray  # (S,): the head of the state's list
 
     @classmethod
-    def blank(cls, seen: Experience) -> "Model":
+    def blank(cls, seen: Experience) -> "LearnedModel":
         pair: Any = {"state": int, "action": int}
         outcome = buffer_parts(
             seen.clock,
@@ -36,9 +37,8 @@ class Model(NamedTuple):
         )
         shape = seen.legal.shape
         lists = np.full(shape, NONE), np.full(shape[0], NONE)
-        return cls(
-            Buffer(*outcome), Buffer(*buffer_parts(seen.clock, **pair)), np.zeros(shape, np.int64), *lists
-        )
+        tried = Buffer(*buffer_parts(seen.clock, **pair))
+        return cls(Buffer(*outcome), tried, np.zeros(shape, np.int64), *lists)
 
     def add(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         rows, index = self.outcomes.rows, self.leaving[state, action]
@@ -60,12 +60,10 @@ class Model(NamedTuple):
         rows[index].reward += (reward - rows[index].reward) / rows[index].times
 
     def recall(self, seen: Experience) -> int:
-        """An outcome of a pair drawn uniformly from those tried, as often as it has happened."""
+        """Draw a tried pair uniformly, then one of its outcomes by frequency. Gives the outcome's row."""
         rows, pair = self.outcomes.rows, self.tried.rows[seen.random.below(self.tried.fill.used)]
-        index, skip = (
-            self.leaving[pair.state, pair.action],
-            seen.random.below(self.tries[pair.state, pair.action]),
-        )
+        index = self.leaving[pair.state, pair.action]
+        skip = seen.random.below(self.tries[pair.state, pair.action])
         while skip >= rows[index].times:
             skip -= rows[index].times
             index = rows[index].next_leaving
@@ -80,3 +78,6 @@ class Model(NamedTuple):
             total += outcome.times * (outcome.reward + gamma * future)
             index = outcome.next_leaving
         return total / self.tries[state, action]
+
+
+Model = LearnedModel  # as OptimisticPlanning imports it

@@ -9,6 +9,7 @@ from rl_agents.learning.parts.storage import buffer_parts, claim
 from rl_envs import checks
 from rl_envs.jit import compiled
 
+MAX_LENGTH = 2**62  # of any number of steps given as an argument, so that it fits a 64-bit integer
 MAX_WEIGHT = 1e100  # a product of importance ratios stops here, so that sums of weights cannot overflow
 
 
@@ -46,17 +47,10 @@ class Episode(NamedTuple):
     def clear(self) -> None:
         self.fill.used = 0
 
-    def discount(self, gamma: float, future: float, rule: Any = None) -> None:
-        """Set each step's target to its return, where `future` follows the last step.
-
-        A step passes its return back to the one before, or else `rule.bootstrap(step)`, which may mix
-        estimates into it.
-        """
+    def discount(self, gamma: float, future: float) -> None:
+        """Set each step's target to its return, where `future` follows the last step."""
         for t in range(self.length() - 1, -1, -1):
-            step = self.rows[t]
-            step.target = future = step_return(step.reward, gamma, future)
-            if rule is not None and t > 0:
-                future = rule.bootstrap(step)
+            future = self.rows[t].target = step_return(self.rows[t].reward, gamma, future)
 
 
 @compiled
@@ -70,7 +64,7 @@ class Horizon(NamedTuple):
     def of(cls, horizon: int | None, average: bool) -> "Horizon":
         if checks.flag("average", average) and horizon is None:
             raise ValueError("average=True needs horizon=T, the number of steps to average over")
-        return cls(0 if horizon is None else checks.integer("horizon", horizon, 1, 2**62), bool(average))
+        return cls(0 if horizon is None else checks.integer("horizon", horizon, 1, MAX_LENGTH), bool(average))
 
     def discount(self, gamma: float | None) -> float | None:
         """Gamma is 1 under a horizon, unless it is given."""
@@ -100,7 +94,7 @@ class Visits(NamedTuple):
             self.first[key] = t + 1
 
     def counts(self, key: Any, t: int) -> bool:
-        """Call this for every step, from the last to the first."""
+        """Whether step t counts. Ask for every step, last to first, which also clears the notes."""
         if not self.first_only:
             return True
         is_first = self.first[key] == t + 1

@@ -1,22 +1,49 @@
-"""Numbers that change as learning goes on, for alpha, epsilon and tau.
-
-A schedule has `at(n, t)`. t is the number of this step, and n the number of this update of the table's
-entry (for alpha) or of this visit to the state (for epsilon and tau). Both start at 1.
-"""
+"""Numbers that change as learning goes on, for alpha, epsilon and tau."""
 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from rl_agents.learning.parts.docstrings import explaining
 from rl_envs import checks
 from rl_envs.jit import compiled
 
 T = TypeVar("T")
-Schedule = Any  # a number, or an instance of a @compiled class with `at(n, t)`
+LAST_STEP = 10**15  # later than any run gets, so a schedule's value there is its limit
+ROUNDING = 1e-15  # a schedule that starts at its upper bound may pass it by this share
 non_negative = partial(checks.number, low=0)
+documented = explaining("""
+    - `start`: the first value.
+    - `end`: the value in the long run.
+    - `per_visit`: whether to count an entry's updates or a state's visits, n, or else all steps, t.
+    - `n`: the number of this update of the entry (for alpha) or visit to the state (for epsilon and tau).
+    - `t`: the number of this step. Like n, it starts at 1.
+""")
+
+
+@documented
+class Varying(Protocol):
+    """The type of a schedule: a NamedTuple under `@compiled` that has `at`. `Schedule` is this or a number.
+
+    >>> import rl_agents as rl
+    >>> from typing import NamedTuple
+    >>> @rl.compiled
+    ... class Halving(NamedTuple):
+    ...     period: int
+    ...     def at(self, n, t):
+    ...         return 0.5 ** (t // self.period)
+    >>> rl.EpsilonGreedy(Halving(100)).epsilon.at(n=1, t=250)
+    0.25
+    """
+
+    def at(self, n: int, t: int) -> float:
+        """The value at these counts."""
+
+
+Schedule = float | Varying  # what alpha, epsilon and tau take
 
 
 def checked(**rules: Callable[[str, Any], Any]) -> Callable[[T], T]:
@@ -49,20 +76,35 @@ class Constant(NamedTuple):
         return repr(self.value)
 
 
+@documented
 @compiled
 class SampleAverage(NamedTuple):
-    """1 / n. As alpha, it makes each entry the mean of its targets."""
+    """1 / n. As alpha, it makes each entry the mean of its targets.
+
+    >>> import rl_agents as rl
+    >>> schedule = rl.SampleAverage()
+    >>> [schedule.at(n, t=100) for n in (1, 2, 4)]
+    [1.0, 0.5, 0.25]
+    """
 
     def at(self, n: int, t: int) -> float:
         return 1 / n
 
 
+@documented
 @compiled
 @checked(delay=checks.positive, start=checks.positive, end=non_negative, per_visit=checks.flag)
 class Harmonic(NamedTuple):
     """From `start` towards `end`, half way after `delay` visits (or steps), and then like 1 / n.
 
     As alpha it averages like 1 / n but favours later targets, which suits targets that improve.
+
+    - `delay`: the number of visits (or steps) after which it is half way.
+
+    >>> import rl_agents as rl
+    >>> schedule = rl.Harmonic(10)
+    >>> [schedule.at(n, t=100) for n in (1, 11, 91)]
+    [1.0, 0.5, 0.1]
     """
 
     delay: float
@@ -75,10 +117,19 @@ class Harmonic(NamedTuple):
         return self.end + (self.start - self.end) * self.delay / (self.delay + earlier)
 
 
+@documented
 @compiled
 @checked(power=checks.positive, start=checks.positive, per_visit=checks.flag)
 class Polynomial(NamedTuple):
-    """start / t ** power, or start / n ** power with `per_visit`."""
+    """start / t ** power, or start / n ** power with `per_visit`.
+
+    - `power`: above 0; the larger, the faster it falls.
+
+    >>> import rl_agents as rl
+    >>> schedule = rl.Polynomial(0.5)
+    >>> [schedule.at(1, t) for t in (1, 4, 100)]
+    [1.0, 0.5, 0.1]
+    """
 
     power: float = 0.5
     start: float = 1.0
@@ -89,10 +140,19 @@ class Polynomial(NamedTuple):
         return self.start / (math.sqrt(count) if self.power == 0.5 else math.pow(count, self.power))
 
 
+@documented
 @compiled
 @checked(start=non_negative, end=non_negative, steps=partial(checks.integer, low=1))
 class Linear(NamedTuple):
-    """A straight line from `start` to `end` over `steps` steps, and `end` after that."""
+    """A straight line from `start` to `end`, and `end` after that.
+
+    - `steps`: how many steps it takes to reach `end`.
+
+    >>> import rl_agents as rl
+    >>> schedule = rl.Linear(1, 0.5, steps=100)
+    >>> [schedule.at(1, t) for t in (1, 51, 1000)]
+    [1.0, 0.75, 0.5]
+    """
 
     start: float
     end: float
@@ -102,10 +162,19 @@ class Linear(NamedTuple):
         return self.end + (self.start - self.end) * max(0.0, 1 - (t - 1) / self.steps)
 
 
+@documented
 @compiled
 @checked(start=non_negative, end=non_negative, half_life=checks.positive)
 class Exponential(NamedTuple):
-    """From `start` towards `end`, halving the distance every `half_life` steps."""
+    """From `start` towards `end`, by the same share of the distance at each step.
+
+    - `half_life`: the number of steps in which the distance to `end` halves.
+
+    >>> import rl_agents as rl
+    >>> schedule = rl.Exponential(1, 0, half_life=100)
+    >>> [schedule.at(1, t) for t in (1, 101, 201)]
+    [1.0, 0.5, 0.25]
+    """
 
     start: float
     end: float
@@ -115,27 +184,40 @@ class Exponential(NamedTuple):
         return self.end + (self.start - self.end) * math.pow(0.5, (t - 1) / self.half_life)
 
 
-def schedule(name: str, value: Schedule, high: float = 1) -> Schedule:
+def schedule(name: str, value: Schedule, high: float = 1) -> Varying:
     """`value` as a schedule that starts and ends between 0 and `high`."""
     if not (isinstance(value, tuple) and hasattr(value, "at")):
         if isinstance(value, type):
             raise TypeError(f"{name} must be a number or a schedule: call {value.__name__}(...) to make one")
         return Constant(checks.number(name, value, 0, high))
-    for moment in (1, 10**15):
-        if not 0 <= value.at(moment, moment) <= high * (1 + 1e-15):
+    for moment in (1, LAST_STEP):
+        if not 0 <= value.at(moment, moment) <= high * (1 + ROUNDING):
             raise ValueError(f"{name} must stay from 0 to {high}, but {value} does not")
     return value
 
 
 @compiled
 class StepSize(NamedTuple):
-    """Alpha for each entry of a table."""
+    """Alpha for each entry of a table, as a field of a rule. `Learner.step_size` makes one.
 
-    schedule: Schedule
+    - `schedule`: gives alpha from the counts.
+    - `updates`: how often each entry has been updated.
+    - `clock`: the agent's clock, which counts the steps.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> alpha = rl.QLearning(gym.make("Watermelon-v0")).step_size(rl.SampleAverage())
+    >>> [float(alpha.next(pair)) for pair in [(0, 1), (0, 1), (2, 0)]]  # each entry has its own count
+    [1.0, 0.5, 1.0]
+    """
+
+    schedule: Varying
     updates: np.ndarray
     clock: Any
 
     def next(self, key: Any) -> float:
-        """Count an update of the entry `key`, a state or (state, action), and give its step size."""
+        """Count an update of an entry, and give its step size.
+
+        - `key`: the entry: a state, or (state, action).
+        """
         self.updates[key] += 1
         return self.schedule.at(self.updates[key], self.clock.steps + 1)

@@ -8,7 +8,8 @@ from rl_agents.learning.parts.storage import record
 from rl_envs import checks
 from rl_envs.jit import compiled
 
-NEGLIGIBLE = 1e-12  # dropping smaller traces keeps a step's cost apart from the number of states
+NEGLIGIBLE = 1e-12  # smaller traces are dropped, so that a step's cost does not grow with the table
+PRUNE_BELOW = 10 * NEGLIGIBLE  # pruning also drops those that soon would be, so that it is rare
 ACCUMULATING, REPLACING, DUTCH = range(3)
 NAMES = ["accumulating", "replacing", "true_online"]
 
@@ -25,8 +26,8 @@ class Traces(NamedTuple):
     live: Any
 
     @classmethod
-    def blank(cls, size: int, gamma: float, lam: float, trace: str, allowed: int = 2) -> "Traces":
-        kind = NAMES.index(checks.choice("trace", trace, NAMES[:allowed]))
+    def blank(cls, size: int, gamma: float, lam: float, trace: str, dutch: bool = False) -> "Traces":
+        kind = NAMES.index(checks.choice("trace", trace, NAMES if dutch else NAMES[:DUTCH]))
         lists = np.zeros(size, np.uint32), np.zeros(size), np.zeros(size, np.uint32)
         return cls(kind, gamma * checks.number("lam", lam, 0, 1), *lists, record(number=int))
 
@@ -53,8 +54,7 @@ class Traces(NamedTuple):
     def prune(self) -> None:
         kept = 0
         for slot in range(self.live.number):
-            # Dropping a few that are nearly due makes pruning rare.
-            if self.weights[slot] >= 10 * NEGLIGIBLE:
+            if self.weights[slot] >= PRUNE_BELOW:
                 entry = self.entries[slot]
                 self.entries[kept], self.weights[kept], self.slots[entry] = entry, self.weights[slot], kept
                 kept += 1

@@ -1,10 +1,11 @@
 """Monte Carlo prediction, on- and off-policy: Sutton and Barto, sections 5.1, 5.5 and 5.6."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, PolicyLike, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor
@@ -49,31 +50,38 @@ class MonteCarloPredictionRule(NamedTuple):
             value, pair = self.horizon.scaled(G, t), (step.state, step.action)
             if self.pair_visits.counts(pair, t):
                 self.weighting.average(self.Q, pair, value, W, self.pair_alpha, self.pair_weights)
-            if self.state_visits.counts(step.state, t):  # V also answers for the choice of this action
+            if self.state_visits.counts(step.state, t):  # V's weight includes this action's ratio too
                 self.weighting.average(self.V, step.state, value, W * rho, self.alpha, self.state_weights)
         self.episode.clear()
 
 
+@documented
 class MonteCarloPrediction(Predictor):
     """Estimates V and Q of `policy` by averaging returns.
 
-    With a `behaviour` policy it follows that one instead, and corrects the returns by "weighted",
-    "ordinary" or "per_decision" importance `sampling`. `horizon` and `average` are as in `MonteCarlo`.
+    - `behaviour`: a policy to follow instead, whose returns are corrected by importance sampling. It must
+      take every action that `policy` takes.
+    - `initial`: the values to start from: one number, or one for each state.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.MonteCarloPrediction(gym.make("RandomWalk-v0"), seed=0).learn(episodes=5000)
+    >>> (6 * agent.V[1:6]).round()  # the true values are 1/6 to 5/6
+    array([1., 2., 3., 4., 5.])
     """
 
     def __init__(
         self,
         env: Env,
-        policy: Any = "uniform",
+        policy: PolicyLike = "uniform",
         *,
         first_visit: bool = True,
-        behaviour: Any = None,
+        behaviour: PolicyLike | None = None,
         sampling: str = "weighted",
         horizon: int | None = None,
         average: bool = False,
         gamma: float | None = None,
         alpha: Schedule = defaults.AVERAGE,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         span, weighting = Horizon.of(horizon, average), Weighting.named(sampling)

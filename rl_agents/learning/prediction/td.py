@@ -1,14 +1,15 @@
 """TD(0) and n-step TD: Sutton and Barto, sections 6.1 and 7.1."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, PolicyLike, documented
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor, following_rule
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.returns import Episode
+from rl_agents.learning.parts.returns import MAX_LENGTH, Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_envs import checks
 
@@ -40,19 +41,27 @@ class TDRule(NamedTuple):
         self.V[step.state] += self.alpha.next(step.state) * (step.target - self.V[step.state])
 
 
+@documented
 class TD(Predictor):
-    """Estimates V of `policy` from the next `n` rewards and the estimate after them."""
+    """Estimates V of `policy` from the next `n` rewards and the estimate after them.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.TD(gym.make("RandomWalk-v0"), seed=0).learn(episodes=5000)
+    >>> (6 * agent.V[1:6]).round()  # the true values are 1/6 to 5/6
+    array([1., 2., 3., 4., 5.])
+    """
 
     def __init__(
         self,
         env: Env,
-        policy: Any = "uniform",
+        policy: PolicyLike = "uniform",
         *,
         n: int = 1,
         gamma: float | None = None,
         alpha: Schedule = defaults.RETURN_ALPHA,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, policy, gamma, seed)
-        self.use(TDRule(*self.state_parts(initial, alpha), checks.integer("n", n, 1, 2**62), self.episode()))
+        n = checks.integer("n", n, 1, MAX_LENGTH)
+        self.use(TDRule(*self.state_parts(initial, alpha), n, self.episode()))

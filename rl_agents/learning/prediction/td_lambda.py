@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import Initial, PolicyLike, documented
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor, following_rule
 from rl_agents.learning.parts.experience import Policy
@@ -81,31 +82,36 @@ class TrueOnlineTDLambdaRule(NamedTuple):
         self.traces.clear()
 
 
+@documented
 class TDLambda(Predictor):
     """Estimates V of `policy`, passing each TD error back along the states that led to it.
 
-    `trace` is "accumulating", "replacing" or "true_online". With `offline`, the changes are added up and
-    made at the end of the episode.
+    - `trace`: "accumulating" adds to a state's trace at each visit, and "replacing" resets it. "true_online"
+      gives exactly the online lambda-return algorithm.
+    - `offline`: whether to add up the changes and make them at the end of the episode.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> agent = rl.TDLambda(gym.make("RandomWalk-v0"), seed=0).learn(episodes=5000)
+    >>> (6 * agent.V[1:6]).round()  # the true values are 1/6 to 5/6
+    array([1., 2., 3., 4., 5.])
     """
 
     def __init__(
         self,
         env: Env,
-        policy: Any = "uniform",
+        policy: PolicyLike = "uniform",
         *,
         lam: float = 0.8,
         trace: str = "accumulating",
         offline: bool = False,
         gamma: float | None = None,
         alpha: Schedule = defaults.RETURN_ALPHA,
-        initial: Any = 0.0,
+        initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, policy, gamma, seed)
-        parts = (
-            *self.state_parts(initial, alpha),
-            Traces.blank(self.shape[0], self.gamma, lam, trace, allowed=3),
-        )
+        traces = Traces.blank(self.shape[0], self.gamma, lam, trace, dutch=True)
+        parts = *self.state_parts(initial, alpha), traces
         if checks.flag("offline", offline) and trace == "true_online":
             raise ValueError('trace="true_online" cannot be offline')
         if offline:
