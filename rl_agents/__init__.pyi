@@ -1,12 +1,15 @@
 from .experiments.comparing import compare as compare
 from .experiments.results import Results as Results
 from .experiments.variants import grid as grid
+from .learning.arguments import Initial as Initial
+from .learning.arguments import PolicyLike as PolicyLike
 from .learning.bandits.averages import Bandit as Bandit
 from .learning.bandits.exp3 import Exp3 as Exp3
 from .learning.bandits.explore_then_commit import ExploreThenCommit as ExploreThenCommit
 from .learning.bandits.gradient import GradientBandit as GradientBandit
 from .learning.bandits.kl_ucb import KLUCB as KLUCB
 from .learning.bandits.thompson import ThompsonSampling as ThompsonSampling
+from .learning.contract import check_learner as check_learner
 from .learning.control.actor_critic import ActorCritic as ActorCritic
 from .learning.control.differential_q_learning import DifferentialQLearning as DifferentialQLearning
 from .learning.control.double_q_learning import DoubleQLearning as DoubleQLearning
@@ -32,6 +35,7 @@ from .learning.engine.saving import load as load
 from .learning.parts.experience import Policy as Policy
 from .learning.parts.exploration import UCB as UCB
 from .learning.parts.exploration import EpsilonGreedy as EpsilonGreedy
+from .learning.parts.exploration import Explorer as Explorer
 from .learning.parts.exploration import Greedy as Greedy
 from .learning.parts.exploration import RoundRobin as RoundRobin
 from .learning.parts.exploration import Softmax as Softmax
@@ -41,7 +45,9 @@ from .learning.parts.schedules import Harmonic as Harmonic
 from .learning.parts.schedules import Linear as Linear
 from .learning.parts.schedules import Polynomial as Polynomial
 from .learning.parts.schedules import SampleAverage as SampleAverage
+from .learning.parts.schedules import Schedule as Schedule
 from .learning.parts.schedules import StepSize as StepSize
+from .learning.parts.schedules import Varying as Varying
 from .learning.prediction.batch import batch_monte_carlo as batch_monte_carlo
 from .learning.prediction.batch import batch_td as batch_td
 from .learning.prediction.lambda_return import LambdaReturn as LambdaReturn

@@ -1,9 +1,8 @@
-"""What holds for every learner."""
+"""What holds for every learner, and that `check_learner` notices when it does not."""
 
-import copy
 import inspect
-import pickle
 from functools import partial
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,8 +10,7 @@ import pytest
 
 import rl_agents as rl
 from rl_agents.cli.agents import AGENTS
-from rl_agents.learning.engine.saving import _state
-from rl_envs import MDP
+from rl_agents.learning.contract import LONG_RUN, NOISE, Trial
 
 PLAIN = [getattr(rl, name) for name in AGENTS.values()]
 VARIED = [
@@ -35,126 +33,19 @@ def name(maker):
     return getattr(maker, "__name__", None) or "-".join([maker.func.__name__, *maker.keywords])
 
 
-every = pytest.mark.parametrize("maker", PLAIN + VARIED, ids=name)
-
-
-def make(maker, plain=False, **options):
-    """On a model with masks, terminations, a spread of starts and, where allowed, Gaussian rewards."""
-    rng, shape = np.random.default_rng(0), (6, 3, 3)
-    mask = np.ones(shape[:2], bool)
-    mask[[0, 2, 2, 5], [0, 1, 2, 1]] = False
-    mdp = MDP.from_outcomes(
-        *np.indices(shape)[:2],
-        rng.integers(6, size=shape),
-        rng.dirichlet(np.ones(3), shape[:2]),
-        rng.random(shape),
-        rng.random(shape) < 0.1,
-        0.0 if maker in UNIT_REWARDS else 0.5,
-        states=6,
-        actions=3,
-        mask=mask,
-        gamma=0.9,
-        start=[0.5, 0.25, 0.25, 0, 0, 0],
-    )
-    env = gym.make("Tabular-v0", mdp=mdp, max_episode_steps=11)
-    if plain:
-        env = gym.wrappers.RecordEpisodeStatistics(env)
-    return maker(env, **{"seed": 3} | options)
-
-
-def memory(agent):
-    """All that an agent and its environment hold."""
-    env = agent.env.unwrapped
-    held = {path: part.tolist() for path, part in _state(agent) if not path.endswith("scratch")}
-    stream = env.np_random.bit_generator.state, env._uniform, env._normal[: len(env._uniform)]
-    return held | {"env": (env.state, agent.env.get_wrapper_attr("_elapsed_steps"), stream)}
-
-
 def test_the_list_is_complete():
     classes = [getattr(rl, name) for name in dir(rl) if name[0].isupper()]
     learners = {cls for cls in classes if inspect.isclass(cls) and issubclass(cls, rl.Learner)}
     assert learners - {rl.Learner, rl.Predictor} == set(PLAIN)
 
 
-@every
-def test_both_loops_and_a_split_run_agree_bit_for_bit(maker):
-    fast, slow, split = make(maker), make(maker, plain=True), make(maker)
-    assert (fast.loop, slow.loop) == ("compiled", "plain")
-    fast.learn(3000)
-    slow.learn(3000)
-    for steps in (1, 1, 5, 249, 0, 744, 2000):
-        split.learn(steps)
-    assert memory(fast) == memory(slow) == memory(split)
-    assert fast.steps == 3000
-    assert fast.episodes > 256  # so the history had to grow
-    assert np.array_equal(fast.V, slow.V)
-    assert np.array_equal(fast.policy, slow.policy)
-
-    done = fast.episodes
-    assert memory(fast.learn(episodes=40)) == memory(slow.learn(episodes=40))
-    assert fast.episodes == done + 40
-    assert fast.history.lengths.sum() == fast.steps
-    assert fast.history.returns.sum() == pytest.approx(fast.total_reward)
-
-
-@every
-def test_saving_copying_and_pickling_carry_on_exactly(maker, tmp_path):
-    agent = make(maker).learn(2502)
-    while agent.seen.clock["length"] < 2:
-        agent.learn(1)
-    agent.save(tmp_path / "agent")
-    loaded = rl.load(tmp_path / "agent", make(maker).env)
-    twins = [loaded, copy.deepcopy(agent), pickle.loads(pickle.dumps(agent))]
-    whole = make(maker).learn(agent.steps + 2500)
-    for each in [agent, *twins]:
-        assert memory(each.learn(2500)) == memory(whole)
-    assert repr(loaded).startswith(f"<{type(agent).__name__}(")
-
-
-@every
-def test_reading_changes_nothing_and_keeps_to_legal_actions(maker):
-    agent, untouched = make(maker).learn(300), make(maker).learn(300)
-    mask, states = agent.env.unwrapped.mdp.mask, np.repeat(np.arange(6), 5)
-    for deterministic in True, False:
-        assert mask[states, agent.predict(states, deterministic=deterministic)[0]].all()
-    assert agent.predict(2)[0].shape == ()
-    assert agent.probabilities.sum(axis=1) == pytest.approx(1)
-    assert not agent.probabilities[~mask].any()
-    assert not agent.seen.visits[~mask].any()
-    assert np.isfinite(agent.V).all()
-    assert np.isfinite(rl.evaluate(agent.env, agent.policy).value)
-    if not isinstance(agent, rl.Predictor):
-        assert agent.Q.shape == (6, 3)
-        assert rl.evaluate(agent.env, agent).value == rl.evaluate(agent.env, agent.policy).value
-    assert memory(agent.learn(300)) == memory(untouched.learn(300))
-
-
-@every
-def test_only_the_seed_decides(maker):
-    np.random.seed(1)  # noqa: NPY002
-    first = make(maker).learn(200)
-    assert np.random.random() == np.random.RandomState(1).random()  # noqa: NPY002
-    assert memory(make(maker).learn(200)) == memory(first) != memory(make(maker, seed=4).learn(200))
-
-
-@every
-def test_a_bad_step_is_refused_and_leaves_the_agent_as_it_was(maker):
-    agent = make(maker).learn(50)
-    before = memory(agent)
-    for step, message in [
-        ((6, 1, 0.0, 0), "observation 6"),
-        ((0, 1, 0.0, -1), "observation -1"),
-        ((0, 1, 0.0, 1.5), "observation 1.5"),
-        ((0, 3, 0.0, 1), "action 3"),
-        ((0, 1, float("nan"), 1, False, False, {"action_mask": [1, 0, 0]}), "reward"),
-        ((0, 1, 0.0, 1, False, False, {"action_mask": np.zeros(3, np.int8)}), "at least one action"),
-        ((0, 1, 0.0, 1, False, False, {"action_mask": np.ones(4, np.int8)}), "shape"),
-    ]:
-        with pytest.raises(ValueError, match=message):
-            agent.observe(*step)
-    with pytest.raises(ValueError, match="observation 9"):
-        agent.act(9)
-    assert memory(agent) == before
+@pytest.mark.parametrize("maker", PLAIN + VARIED, ids=name)
+def test_every_learner_keeps_the_contract(maker):
+    rl.check_learner(maker)
+    # The check means what it says only if both loops ran, on Gaussian rewards where allowed.
+    trial = Trial(maker, 0.0 if maker in UNIT_REWARDS else NOISE)
+    assert (trial.make().loop, trial.make(plain=True).loop) == ("compiled", "plain")
+    assert trial.make().learn(LONG_RUN).episodes > 256  # so the history had to grow
 
 
 @pytest.mark.parametrize("maker", PLAIN, ids=name)
@@ -171,8 +62,123 @@ def test_bad_arguments_are_refused_at_once(maker):
     wrong |= {"trace": "dutch", "sampling": "plain", "planning_steps": -1, "epsilon": 2, "first_visit": "yes"}
     for key in wrong.keys() & inspect.signature(maker).parameters.keys():
         with pytest.raises((ValueError, TypeError), match=key):
-            make(maker, **{key: wrong[key]})
+            maker(Trial(maker, 0.0).env(), **{key: wrong[key]})
     with pytest.raises(TypeError, match="DiscretizeObservation"):
         maker(gym.make("CartPole-v1"))
     with pytest.raises(TypeError, match=r"gym\.make"):
         maker("Watermelon-v0")
+
+
+class DropsTheSeed(rl.QLearning):
+    def __init__(self, env, seed):
+        super().__init__(env)
+
+
+class FixesTheSeed(rl.QLearning):
+    def __init__(self, env, seed):
+        super().__init__(env, seed=0)
+
+
+class DrawsGlobally(rl.QLearning):
+    def __init__(self, env, seed):
+        super().__init__(env, seed=seed)
+        np.random.random()  # noqa: NPY002
+
+
+class LearnsByLoop(rl.QLearning):
+    def __init__(self, env, seed):
+        super().__init__(env, seed=seed)
+        self.Q = float(self.loop == "plain")
+
+
+class ForgetsBetweenCalls(rl.QLearning):
+    def learn(self, *args, **kwargs):
+        self.Q *= 0.5
+        return super().learn(*args, **kwargs)
+
+
+class HidesAnArgument(rl.QLearning):
+    @property
+    def parameters(self):
+        return super().parameters | {"alpha": 0.5}
+
+
+class WritesWhenRead(rl.QLearning):
+    def predict(self, *args, **kwargs):
+        self.Q[0, 1] += 100
+        return super().predict(*args, **kwargs)
+
+
+class SwallowsErrors(rl.QLearning):
+    def observe(self, *step):
+        pass
+
+
+@rl.explorer
+class IgnoresMasks(NamedTuple):
+    def weigh(self, values, state, seen, out):
+        out[:] = 1 / len(out)
+
+
+@rl.rule
+class CountingRule(NamedTuple):
+    Q: np.ndarray
+    policy: rl.Policy
+    counts: np.ndarray
+    checks_late: bool
+
+    def update(self, state, action, reward, next_state, terminated):
+        self.counts[state, action] += 1
+        if self.checks_late and not 0 <= reward <= 1:
+            raise ValueError("rewards must be from 0 to 1")
+        self.Q[state, action] += reward**0.5  # NaN if it is negative
+
+
+class Counting(rl.Learner):
+    def __init__(self, env, *, checks_late=False, view=False, seed=None):
+        super().__init__(env, seed=seed)
+        Q = self.table()
+        counts = Q.view() if view else self.table()
+        self.use(CountingRule(Q, self.exploring(rl.EpsilonGreedy()), counts, checks_late))
+
+
+@pytest.mark.parametrize(
+    ("maker", "message"),
+    [
+        (DropsTheSeed, "only the seed decides: two runs with one seed differ in rule.Q"),
+        (FixesTheSeed, "only the seed decides: two seeds gave the same run"),
+        (DrawsGlobally, "only the seed decides: it used a global random generator"),
+        (LearnsByLoop, "bit for bit: the compiled and the plain loop differ in rule.Q"),
+        (ForgetsBetweenCalls, "bit for bit: one call of learn and several differ in rule.Q"),
+        (HidesAnArgument, "carry on exactly: the loaded agent and an unbroken run differ in rule.Q"),
+        (partial(Counting, view=True), "carry on exactly: the copied agent and an unbroken run differ"),
+        (WritesWhenRead, "legal actions: a read and an unread agent differ in rule.Q"),
+        (partial(rl.QLearning, explore=IgnoresMasks()), "legal actions: it took an illegal action"),
+        (SwallowsErrors, "changes nothing: observe.* gave no ValueError"),
+        (partial(Counting, checks_late=True), "changes nothing: .* the reward -1.0 differ in rule.counts"),
+    ],
+    ids=lambda value: "" if isinstance(value, str) else name(value),
+)
+def test_a_broken_promise_is_named_with_its_likely_cause(maker, message):
+    with pytest.raises(AssertionError, match=f"{message}.*\nLikely cause: "):
+        rl.check_learner(maker, unit_rewards=True)
+
+
+def test_a_learner_that_needs_unit_rewards_but_does_not_check_them_can_ask_for_them():
+    rl.check_learner(Counting, unit_rewards=True)
+    with pytest.raises(AssertionError, match="V is not finite"):
+        rl.check_learner(Counting)
+
+
+def test_a_predictor_defined_in_a_function_is_checked_to_the_end():
+    class Local(rl.TD):
+        def act(self, observation, info=None):
+            return super().act(min(observation, 5), info)
+
+    with pytest.raises(AssertionError, match=r"Local .* act\(9\) gave no ValueError"):
+        rl.check_learner(Local)
+
+
+def test_a_maker_of_something_else_is_refused():
+    with pytest.raises(TypeError, match="must make a Learner"):
+        rl.check_learner(lambda env, seed: env)
