@@ -44,4 +44,4 @@ class ValueIteration(Learner):
     def _scores(self) -> np.ndarray:
         if self.gamma == 1:  # an action that ties for the best Q may loop for ever, so keep to the plan's
             return self.rule.policy.explorer.table
-        return self.rule.Q
+        return self.solution.Q
