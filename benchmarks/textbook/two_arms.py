@@ -5,7 +5,7 @@ from functools import partial
 import rl_agents as rl
 from benchmarks.report import Report
 
-CASES = {  # the explorer, and its mean reward over 3,000 pulls
+CASES: dict[str, tuple[rl.Explorer, float]] = {  # the explorer, and its mean reward over 3,000 pulls
     "epsilon=0.1": (rl.EpsilonGreedy(0.1), 0.388),
     "epsilon=0.01": (rl.EpsilonGreedy(0.01), 0.380),
     "softmax tau=0.1": (rl.Softmax(0.1), 0.377),

@@ -15,8 +15,8 @@ import numpy as np
 
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.learning.engine.saving import load
-from rl_agents.learning.parts.storage import leaves
+from rl_agents.learning.loading import load
+from rl_agents.learning.parts import storage
 from rl_agents.planning import evaluate
 from rl_envs import MDP, checks
 
@@ -196,8 +196,8 @@ PROMISES = [
     (
         _copies_carry_on,
         "saving, copying and pickling carry on exactly",
-        "something that changes is kept outside the rule's arrays, one array is a view of another, or the "
-        "arguments in `parameters` do not make the same learner again",
+        "something that changes is kept outside the rule's stored arrays, one array is a view of another, "
+        "or the arguments in `parameters` do not make the same learner again",
     ),
     (
         _reading_is_safe,
@@ -214,14 +214,14 @@ PROMISES = [
 
 
 def _snapshot(agent: Learner) -> dict[str, Any]:
-    """All that an agent holds, as bytes by name, and what its environment would do next."""
+    """All that an agent stores, as bytes by name, and what its environment would do next."""
     held: dict[str, Any] = {}
     for root in "rule", "seen", "history":
-        for path, part in leaves(getattr(agent, root), root):
+        for path, part in storage.stored(getattr(agent, root)).items():
             if not path.endswith("scratch"):
-                array = np.asarray(part)
+                array = storage.kept_rows(part) if storage.is_buffer(part) else np.asarray(part)
                 # Records go field by field, because the padding between fields is arbitrary.
-                held[path] = [array[field].tobytes() for field in array.dtype.names or [...]]
+                held[f"{root}.{path}"] = [array[field].tobytes() for field in array.dtype.names or [...]]
     env = copy.deepcopy(agent.env)
     held["the environment's state"] = env.get_wrapper_attr("state"), env.np_random.bit_generator.state
     held["the environment's next steps"] = [env.step(0)[:4] for _ in range(TIME_LIMIT)]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
@@ -66,5 +67,5 @@ class DoubleQLearning(Learner):
         return mean
 
     @Q.setter
-    def Q(self, values: Initial) -> None:
+    def Q(self, values: ArrayLike) -> None:
         self.rule.Q[:] = self.rule.twins[:] = self.table(values)
