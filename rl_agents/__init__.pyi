@@ -2,7 +2,6 @@ from .experiments.comparing import compare as compare
 from .experiments.results import Results as Results
 from .experiments.variants import grid as grid
 from .learning.arguments import Initial as Initial
-from .learning.arguments import PolicyLike as PolicyLike
 from .learning.bandits.averages import Bandit as Bandit
 from .learning.bandits.exp3 import Exp3 as Exp3
 from .learning.bandits.explore_then_commit import ExploreThenCommit as ExploreThenCommit
@@ -48,6 +47,7 @@ from .learning.parts.schedules import SampleAverage as SampleAverage
 from .learning.parts.schedules import Schedule as Schedule
 from .learning.parts.schedules import StepSize as StepSize
 from .learning.parts.schedules import Varying as Varying
+from .learning.parts.storage import stores as stores
 from .learning.prediction.batch import batch_monte_carlo as batch_monte_carlo
 from .learning.prediction.batch import batch_td as batch_td
 from .learning.prediction.lambda_return import LambdaReturn as LambdaReturn
@@ -75,3 +75,4 @@ from .planning import solve as solve
 from .planning import stationary_distribution as stationary_distribution
 from .planning import value_iteration as value_iteration
 from .plots import plot as plot
+from .policies.forms import PolicyLike as PolicyLike

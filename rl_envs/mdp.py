@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_envs import checks
-from rl_envs.docstrings import explained
+from rl_envs.docstrings import explaining
 from rl_envs.files.atomic import FileName
 from rl_envs.model import arrays, constructors, search, toy_text, transitions
 from rl_envs.model.dynamics import NO_MASKS, ListDynamics, TableDynamics
@@ -18,18 +18,16 @@ from rl_envs.model.labels import Labels, as_labels
 from rl_envs.model.lookup import Description, NoModel, describe
 from rl_envs.model.outcomes import Outcomes, pairs_of, tabulate
 
-_constructor = explained(
-    {
-        "options": """any of these keywords.
-  - `gamma`: the discount that the problem is posed with.
-  - `start`: a state, one probability per state, or a mapping from state to probability. The default is
-    the first state or, for rows, the first row's state.
-  - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
-  - `mask`: (S, A) booleans, true for legal actions.
-  - `states`, `actions`: labels, in the order in which to number them.
-  - `layout`: how pictures arrange the states: a Grid, Graph or Variables from `rl_envs.layouts`."""
-    }
-)
+_constructor = explaining("""
+    - `options`: any of these keywords.
+      - `gamma`: the discount that the problem is posed with.
+      - `start`: a state, one probability per state, or a mapping from state to probability. The default is
+        the first state or, for rows, the first row's state.
+      - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
+      - `mask`: (S, A) booleans, true for legal actions.
+      - `states`, `actions`: labels, in the order in which to number them.
+      - `layout`: how pictures arrange the states: a Grid, Graph or Variables from `rl_envs.layouts`.
+""")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,7 +128,6 @@ class MDP:
           DataFrame. Where S equals A, a forgotten `action_first` cannot be noticed.
         - `reward_on`: whether an (S,) reward is paid on "entry" to its state or on "leaving" it. The default
           is leaving, but you must choose if that would lose a reward which only terminal states have.
-        {shared}
 
         >>> from rl_envs import MDP
         >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 moves
@@ -156,7 +153,6 @@ class MDP:
         - `columns`: {our name: the DataFrame's heading}, as for `load`.
         - `sort`: number the states, and the actions, from least to greatest if all are numbers. Otherwise
           they are numbered as they first appear in the state and action columns.
-        {shared}
 
         >>> from rl_envs import MDP
         >>> rows = [("dry", "water", "wet", 1, -1), ("wet", "wait", "dry", 1, 2)]
@@ -196,7 +192,6 @@ class MDP:
           numbers. Otherwise they are numbered as they are found.
         - `max_states`: finding more states than this is an error.
         - `max_outcomes`: the same for outcomes.
-        {shared}
 
         >>> from rl_envs import MDP
         >>> def outcomes(stock, order):
@@ -217,7 +212,6 @@ class MDP:
         its own `P` or `mdp`. If the environment has no `initial_state_distrib`, the start is unknown.
 
         - `env`: a Gymnasium environment, or a toy-text P.
-        {shared}
 
         >>> from rl_envs import MDP
         >>> import gymnasium as gym
@@ -330,8 +324,6 @@ class MDP:
     @_constructor
     def replace(self, **options: Any) -> "MDP":
         """The same outcomes under another `gamma`, `start`, `terminal`, `mask` or labels.
-
-        {shared}
 
         >>> from rl_envs import MDP
         >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])

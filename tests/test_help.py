@@ -11,7 +11,7 @@ import pytest
 
 import rl_agents
 import rl_envs
-from rl_agents.learning.parts.docstrings import explaining
+from rl_envs.docstrings import explaining
 from rl_envs.jit.marks import is_ours
 
 ROOT = Path(__file__).parents[1]

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter
 
 from rl_agents.experiments import captions
 from rl_agents.experiments.frames import MEASURES
-from rl_agents.experiments.results import Results
+from rl_agents.experiments.statistics import Statistics
 from rl_agents.experiments.variants import setting
 from rl_envs.drawing.style import COLOURS, Canvas, font
 from rl_envs.drawing.style import name as shown
@@ -23,7 +23,7 @@ QUALIFIERS = {"mean_reward": " while learning"}
 ENOUGH_RUNS = 0.9  # the share of the runs that a point must rest on
 
 
-def learning_curves(results: Results, measures: list[str]) -> Figure:
+def learning_curves(results: Statistics, measures: list[str]) -> Figure:
     figure, panels = _figure(results, len(measures))
     lines: dict[Any, Any] = {}
     for axes, measure in zip(panels, measures, strict=True):
@@ -54,7 +54,7 @@ def learning_curves(results: Results, measures: list[str]) -> Figure:
     return _with_legend(figure, lines, own)
 
 
-def parameter_study(results: Results, measure: str, average: bool) -> Figure:
+def parameter_study(results: Statistics, measure: str, average: bool) -> Figure:
     figure, (axes,) = _figure(results, 1)
     summary = results.summary(average=average)[[measure, f"{measure}_low", f"{measure}_high"]]
     summary.columns = ["mean", "low", "high"]
@@ -81,7 +81,7 @@ def parameter_study(results: Results, measure: str, average: bool) -> Figure:
     return _with_legend(figure, lines, {})
 
 
-def _figure(results: Results, panels: int) -> tuple[Figure, list[Axes]]:
+def _figure(results: Statistics, panels: int) -> tuple[Figure, list[Axes]]:
     figure = Canvas(figsize=(3 + 4.4 * panels, 4.2), dpi=110, layout="constrained")
     name, seeds = results.settings["env"]["id"].split()[0], len(results.settings["seeds"])
     figure.suptitle(
@@ -107,7 +107,7 @@ def _band(axes: Axes, number: int, x: Any, table: Any, marker: str = "") -> Any:
     )[0]
 
 
-def _optimum(results: Results, measure: str) -> float | None:
+def _optimum(results: Statistics, measure: str) -> float | None:
     """The best that a measure can be in expectation, where the optimal value tells."""
     gamma = results.settings["gamma"]
     if measure == "mean_reward" and "regret" in results.frame and gamma < 1 and results.optimum is not None:

@@ -1,22 +1,13 @@
 """The arguments that many learners take: their types, and what `help()` says of them."""
 
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.parts.docstrings import explaining
-from rl_agents.policies.labelled import Labelled
-
-
-class Predicts(Protocol):
-    """An agent with Stable-Baselines3's `predict`."""
-
-    def predict(self, observation: Any) -> Any: ...
-
+from rl_envs.docstrings import explaining
 
 Initial = float | Sequence[Any] | np.ndarray
-PolicyLike = str | Collection[Any] | Callable[[Any], Any] | Labelled | Predicts
 
 GLOSSARY = """
     - `env`: a Gymnasium environment with discrete observations and actions.

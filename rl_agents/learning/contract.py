@@ -218,10 +218,9 @@ def _snapshot(agent: Learner) -> dict[str, Any]:
     held: dict[str, Any] = {}
     for root in "rule", "seen", "history":
         for path, part in storage.stored(getattr(agent, root)).items():
-            if not path.endswith("scratch"):
-                array = storage.kept_rows(part) if storage.is_buffer(part) else np.asarray(part)
-                # Records go field by field, because the padding between fields is arbitrary.
-                held[f"{root}.{path}"] = [array[field].tobytes() for field in array.dtype.names or [...]]
+            array = storage.kept_rows(part) if storage.is_buffer(part) else np.asarray(part)
+            # Records go field by field, because the padding between fields is arbitrary.
+            held[f"{root}.{path}"] = [array[field].tobytes() for field in array.dtype.names or [...]]
     env = copy.deepcopy(agent.env)
     held["the environment's state"] = env.get_wrapper_attr("state"), env.np_random.bit_generator.state
     held["the environment's next steps"] = [env.step(0)[:4] for _ in range(TIME_LIMIT)]

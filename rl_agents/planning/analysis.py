@@ -39,8 +39,6 @@ def occupancy(
     Weighted by the mean rewards, it adds up to the policy's value. At gamma 1, it is inf where the episode
     may go on for ever.
 
-    {shared}
-
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("RandomWalk-v0")
     >>> rl.occupancy(env, "uniform").round(6).ravel().tolist()
@@ -78,8 +76,6 @@ def episode_length(
 ) -> float:
     """The expected number of steps until the episode terminates or `horizon` cuts it: inf if it may not.
 
-    {shared}
-
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("RandomWalk-v0")
     >>> round(rl.episode_length(env, "uniform"), 6)
@@ -95,8 +91,6 @@ def stationary_distribution(
     """(S,): the long-run share of steps taken in each state, if a new episode starts whenever one ends.
 
     It also exists for a periodic chain. With several closed classes, each has the chance of ending up in it.
-
-    {shared}
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("RandomWalk-v0")

@@ -34,8 +34,6 @@ def evaluate(
 
     A value that depends on a state where the policy has no action is NaN.
 
-    {shared}
-
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
     >>> policy = {"healthy": "water", "dry": "water", "overwatered": "no_water"}
@@ -63,8 +61,6 @@ def iterative_evaluation(
     in_place: bool = False,
 ) -> Evaluation:
     """Like `evaluate`, by sweeps of the policy's Bellman backup.
-
-    {shared}
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("RandomWalk-v0")

@@ -41,8 +41,6 @@ def solve(
     The Solution's V is within its `error_bound` of the optimum, and of its policy's own values. With a
     horizon, the policy has a row for each step.
 
-    {shared}
-
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
     >>> best = rl.solve(env)
@@ -69,8 +67,6 @@ def value_iteration(
 ) -> Solution:
     """Like `solve`, by sweeps of the Bellman backup.
 
-    {shared}
-
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
     >>> sweeps = []
@@ -95,8 +91,6 @@ def policy_iteration(
 ) -> Solution:
     """Like `solve`, by evaluating each greedy policy exactly.
 
-    {shared}
-
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
     >>> rl.policy_iteration(env).action("overwatered")
@@ -120,7 +114,6 @@ def modified_policy_iteration(
 ) -> Solution:
     """Like `policy_iteration`, but each policy is evaluated only roughly.
 
-    {shared}
     - `sweeps`: how many sweeps evaluate each policy. 1 is value iteration.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
@@ -143,8 +136,6 @@ def linear_program(
     tol: float = 1e-6,
 ) -> Solution:
     """Like `solve`, as a linear program for SciPy's HiGHS.
-
-    {shared}
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")

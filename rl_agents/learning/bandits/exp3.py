@@ -14,6 +14,7 @@ from rl_agents.learning.parts.experience import Experience, Policy
 from rl_agents.learning.parts.exploration import explorer, softmax
 from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.schedules import Schedule, schedule
+from rl_agents.learning.parts.storage import stores
 
 
 @explorer
@@ -30,6 +31,7 @@ class Hedge(NamedTuple):
 
 
 @rule
+@stores("Q", "averages", "log_weights", "policy")
 class Exp3Rule(NamedTuple):
     Q: np.ndarray  # sample averages, only to read
     averages: BanditRule

@@ -10,6 +10,7 @@ from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Experience, Policy, first_best
 from rl_agents.learning.parts.exploration import explorer, least_tried
 from rl_agents.learning.parts.returns import MAX_LENGTH
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
@@ -26,6 +27,7 @@ class Commit(NamedTuple):
 
 
 @rule
+@stores("Q", "policy")
 class ExploreThenCommitRule(NamedTuple):
     Q: np.ndarray
     policy: Policy

@@ -11,9 +11,11 @@ from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.parts.actor import Actor
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 
 
 @rule
+@stores("actor", "V", "beta", "Q", "pair_beta", "discount")
 class ActorCriticRule(NamedTuple):
     actor: Actor
     V: np.ndarray

@@ -11,10 +11,12 @@ from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
 @rule
+@stores("Q", "alpha", "policy", "gain")
 class DifferentialQLearningRule(NamedTuple):
     Q: np.ndarray
     alpha: StepSize

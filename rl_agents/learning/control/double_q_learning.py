@@ -12,9 +12,11 @@ from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 
 
 @rule
+@stores("Q", "alpha", "policy", "twins")
 class DoubleQLearningRule(NamedTuple):
     Q: np.ndarray  # the mean of the twins, which chooses the actions
     alpha: StepSize

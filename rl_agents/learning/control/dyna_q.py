@@ -13,10 +13,12 @@ from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.learned_model import MAX_PLANNING_STEPS, LearnedModel
 from rl_agents.learning.parts.schedules import Schedule
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
 @rule
+@stores("Q", "policy", "q_learning", "model")
 class DynaQRule(NamedTuple):
     Q: np.ndarray
     policy: Policy

@@ -13,10 +13,12 @@ from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.returns import Episode, Horizon, Visits, step_return
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
 @rule
+@stores("Q", "alpha", "policy", "episode", "visits")
 class MonteCarloRule(NamedTuple):
     Q: np.ndarray
     alpha: StepSize

@@ -13,9 +13,11 @@ from rl_agents.learning.parts.exploration import Explorer, Greedy
 from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.returns import Episode, Horizon, Weighting
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 
 
 @rule
+@stores("Q", "alpha", "policy", "greedy", "episode", "C")
 class OffPolicyMonteCarloRule(NamedTuple):
     Q: np.ndarray
     alpha: StepSize

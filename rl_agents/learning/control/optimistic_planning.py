@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
+from rl_agents.learning.arguments import documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
-from rl_agents.learning.parts.learned_model import Model
+from rl_agents.learning.parts.learned_model import LearnedModel
 from rl_agents.learning.parts.storage import record, stores
 from rl_agents.planning import solve
 from rl_envs import MDP, checks
@@ -28,7 +29,7 @@ class OptimisticPlanningRule(NamedTuple):
     policy: Policy
     gamma: float
     optimism: float
-    model: Model
+    model: LearnedModel
     plan: Any
 
     def act(self, state: int) -> int:
@@ -91,13 +92,13 @@ def _solved(rule: OptimisticPlanningRule, upper_bound: float | None) -> np.ndarr
     return Q
 
 
+@documented
 class OptimisticPlanning(Learner):
     """Learns a model from counts and plans its exploration on it. Use it when steps are costly.
 
     `Q` and `policy` are the plan on the plain counts, where an untried action is worth the worst. Plans use a
     gamma of at most 0.9999.
 
-    - `env`, `gamma`, `seed`: as for `Learner`.
     - `optimism`: how far the imaginary return lies above the best known one, in units of that or of the
       largest reward. More explores for longer.
 
@@ -114,7 +115,7 @@ class OptimisticPlanning(Learner):
         plan = record(upper_bound=float, largest_reward=float, next_step=int, due=bool)
         parts = self.table(), self.exploring(defaults.GREEDY), min(self.gamma, MAX_GAMMA)
         optimism = checks.positive("optimism", optimism)
-        self.use(OptimisticPlanningRule(*parts, optimism, Model.blank(self.seen), plan))
+        self.use(OptimisticPlanningRule(*parts, optimism, LearnedModel.blank(self.seen), plan))
 
     @property  # type: ignore[misc]
     def Q(self) -> np.ndarray:

@@ -13,10 +13,12 @@ from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.learned_model import MAX_PLANNING_STEPS, NONE, LearnedModel
 from rl_agents.learning.parts.priority_queue import PriorityQueue
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
 @rule
+@stores("Q", "alpha", "policy", "model", "queue")
 class PrioritizedSweepingRule(NamedTuple):
     Q: np.ndarray
     alpha: StepSize

@@ -12,10 +12,12 @@ from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.parts.actor import Actor
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
 @rule
+@stores("actor", "V", "beta", "Q", "pair_beta", "episode")
 class ReinforceRule(NamedTuple):
     actor: Actor
     V: np.ndarray

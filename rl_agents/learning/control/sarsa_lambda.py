@@ -11,11 +11,12 @@ from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
-from rl_agents.learning.parts.storage import record
+from rl_agents.learning.parts.storage import record, stores
 from rl_agents.learning.parts.traces import Traces
 
 
 @rule
+@stores("Q", "alpha", "policy", "traces", "last")
 class SarsaLambdaRule(NamedTuple):
     Q: np.ndarray
     alpha: StepSize

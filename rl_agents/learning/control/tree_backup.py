@@ -12,10 +12,12 @@ from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.returns import MAX_LENGTH, Episode, step_return
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
 
 @rule
+@stores("Q", "alpha", "policy", "target", "recent")
 class TreeBackupRule(NamedTuple):
     Q: np.ndarray
     alpha: StepSize

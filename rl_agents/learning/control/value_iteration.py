@@ -8,11 +8,13 @@ from rl_agents.learning.arguments import documented
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import following_rule
 from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.storage import stores
 from rl_agents.planning import value_iteration
 
 
 @following_rule
-class PlannedRule(NamedTuple):
+@stores("Q", "V", "policy")
+class ValueIterationRule(NamedTuple):
     Q: np.ndarray
     V: np.ndarray
     policy: Policy
@@ -39,7 +41,7 @@ class ValueIteration(Learner):
     ) -> None:
         super().__init__(env, gamma, seed)
         self.solution = plan = value_iteration(env, gamma=self.gamma, tol=tol)
-        self.use(PlannedRule(plan.Q.copy(), plan.V.copy(), self.following(plan.policy)))
+        self.use(ValueIterationRule(plan.Q.copy(), plan.V.copy(), self.following(plan.policy)))
 
     def _scores(self) -> np.ndarray:
         if self.gamma == 1:  # an action that ties for the best Q may loop for ever, so keep to the plan's

@@ -15,6 +15,7 @@ from rl_agents.learning.parts.exploration import Explorer, Follow
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize, schedule
 from rl_agents.policies.domain import Domain
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import discount, find_model
 from rl_envs import checks
@@ -104,7 +105,7 @@ class RuleBuilder:
             raise TypeError(f"{name} must be an explorer such as EpsilonGreedy(0.1), not {explore!r}")
         return Policy(explore, self.seen)
 
-    def following(self, policy: Any) -> Policy:
+    def following(self, policy: PolicyLike) -> Policy:
         """A fixed policy.
 
         - `policy`: in any form that `evaluate` takes.

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rl_agents.learning.engine.checkpoints import Watched
 from rl_agents.learning.engine.core import rule
@@ -10,6 +11,7 @@ from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.run import Run
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.policies.labelled import Source
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import find_model, masks_bind
@@ -62,11 +64,13 @@ class Predictor(Learner):
     _kind_of_run = FixedPolicyRun
     run: FixedPolicyRun
 
-    def __init__(self, env: Env, policy: Any, gamma: float | None = None, seed: int | None = None) -> None:
+    def __init__(
+        self, env: Env, policy: PolicyLike, gamma: float | None = None, seed: int | None = None
+    ) -> None:
         super().__init__(env, gamma, seed)
         self.target = self.following(policy)
 
-    def state_parts(self, initial: Any, alpha: Schedule) -> tuple[np.ndarray, StepSize, Policy, float]:
+    def state_parts(self, initial: ArrayLike, alpha: Schedule) -> tuple[np.ndarray, StepSize, Policy, float]:
         """The fields that a prediction rule starts with: V, alpha, policy and gamma.
 
         - `initial`: as for `table`.

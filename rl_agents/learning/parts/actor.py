@@ -7,12 +7,14 @@ import numpy as np
 
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.schedules import StepSize
+from rl_agents.learning.parts.storage import stores
 from rl_envs.jit import compiled
 
 SCALE_WINDOW = 1000  # advantages that set the scale: enough to be steady, few enough to follow learning
 
 
 @compiled
+@stores("H", "alpha", "policy", "recent")
 class Actor(NamedTuple):
     H: np.ndarray  # the preferences
     alpha: StepSize

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.docstrings import explaining
 from rl_agents.learning.parts.randomness import Random
-from rl_agents.learning.parts.storage import record
+from rl_agents.learning.parts.storage import record, stores
+from rl_envs.docstrings import explaining
 from rl_envs.jit import compiled
 
 # Added to an action's value: -inf if it is illegal, else 0. An `if` would often be mispredicted.
@@ -25,6 +25,7 @@ def first_best(values: np.ndarray, legal: np.ndarray) -> int:
 
 
 @compiled
+@stores("legal", "visits", "state_visits", "clock", "random")
 class Experience(NamedTuple):
     """The counts cover finished steps: the step that a rule is learning from is not yet among them."""
 
@@ -104,6 +105,7 @@ class Experience(NamedTuple):
     - `out`: an (A,) array to write to.
 """)
 @compiled
+@stores("explorer")
 class Policy(NamedTuple):
     """A way of choosing actions from a table, as a field of a rule.
 

@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from rl_agents.learning.parts.docstrings import explaining
 from rl_agents.learning.parts.experience import Experience, first_best
 from rl_agents.learning.parts.schedules import Schedule, checked, non_negative, schedule
+from rl_agents.learning.parts.storage import stores
+from rl_envs.docstrings import explaining
 from rl_envs.jit import compiled
 
 T = TypeVar("T")
@@ -221,6 +222,7 @@ class UCB(NamedTuple):
 
 
 @explorer
+@stores("table")
 class Follow(NamedTuple):
     """A table of probabilities, renormalised over the legal actions. If all have 0, the first is taken."""
 

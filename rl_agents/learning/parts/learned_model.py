@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning.parts.experience import Experience, Policy
-from rl_agents.learning.parts.storage import Buffer, buffer_parts, claim
+from rl_agents.learning.parts.storage import Buffer, buffer_parts, claim, stores
 from rl_envs.jit import compiled
 
 NONE = -1  # ends a linked list
@@ -13,6 +13,7 @@ MAX_PLANNING_STEPS = 10**6  # Ctrl-C has to wait for the planning of one real st
 
 
 @compiled
+@stores("outcomes", "tried", "tries", "leaving", "arriving")
 class LearnedModel(NamedTuple):
     """Each outcome is on two linked lists: that of its pair, and that of its next state."""
 

@@ -4,11 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.storage import record
+from rl_agents.learning.parts.storage import record, stores
 from rl_envs.jit import compiled
 
 
 @compiled
+@stores("heap", "places", "priorities", "queued")
 class PriorityQueue(NamedTuple):
     heap: np.ndarray  # from place 1 on
     places: np.ndarray  # by entry; 0 if it is not queued

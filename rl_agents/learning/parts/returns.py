@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning.parts.schedules import StepSize
-from rl_agents.learning.parts.storage import buffer_parts, claim
+from rl_agents.learning.parts.storage import buffer_parts, claim, stores
 from rl_envs import checks
 from rl_envs.jit import compiled
 
@@ -20,6 +20,7 @@ def step_return(reward: float, discount: float, future: float) -> float:
 
 
 @compiled
+@stores("state", "action", "reward", "chance")
 class Episode(NamedTuple):
     """The steps of this episode, or its latest few. It grows as needed."""
 
@@ -79,6 +80,7 @@ class Horizon(NamedTuple):
 
 
 @compiled
+@stores("first")
 class Visits(NamedTuple):
     """Which steps of an episode count for an entry of a table: all of them, or only the first."""
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from rl_agents.learning.parts.docstrings import explaining
+from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
+from rl_envs.docstrings import explaining
 from rl_envs.jit import compiled
 
 T = TypeVar("T")
@@ -197,6 +198,7 @@ def schedule(name: str, value: Schedule, high: float = 1) -> Varying:
 
 
 @compiled
+@stores("schedule", "updates")
 class StepSize(NamedTuple):
     """Alpha for each entry of a table, as a field of a rule. `Learner.step_size` makes one.
 

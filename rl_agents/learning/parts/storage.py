@@ -98,8 +98,19 @@ def grown(value: Any, used: Callable[[Any], int] = operator.itemgetter("used")) 
 def stores(*names: str, **renamed: str) -> Callable[[T], T]:
     """Declare which fields of a rule or part are saved with an agent. Without this, all are.
 
-    `names` are saved under their own names, and `name="field"` lets a field be renamed or moved, as in
-    "inner.field", while old files still open. For a buffer, `names` are the columns of its rows.
+    - `names`: fields that are saved under their own names. For a buffer, they are the columns of its rows.
+    - `renamed`: `name="field"` or `name="inner.field"` keeps a saved name while the field is renamed or moved.
+
+    >>> from typing import NamedTuple
+    >>> import numpy as np, rl_agents as rl
+    >>> @rl.rule
+    ... @rl.stores("Q", counts="tries")  # `spare` is not saved, and `tries` was once called counts
+    ... class Counting(NamedTuple):
+    ...     Q: np.ndarray
+    ...     tries: np.ndarray
+    ...     spare: np.ndarray
+    ...     def update(self, state, action, reward, next_state, terminated):
+    ...         self.tries[state, action] += 1
     """
 
     def decorate(cls: Any) -> Any:

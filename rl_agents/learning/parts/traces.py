@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.storage import record
+from rl_agents.learning.parts.storage import record, stores
 from rl_envs import checks
 from rl_envs.jit import compiled
 
@@ -15,6 +15,7 @@ NAMES = ["accumulating", "replacing", "true_online"]
 
 
 @compiled
+@stores("entries", "weights", "slots", "live")
 class Traces(NamedTuple):
     """A trace includes the step size of the visit that made it, so each entry may have its own alpha."""
 

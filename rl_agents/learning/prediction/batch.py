@@ -7,10 +7,10 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from rl_agents.learning.engine.replay import steps_of
-from rl_agents.learning.parts.docstrings import explaining
 from rl_agents.learning.parts.returns import step_return
 from rl_agents.planning import evaluate
 from rl_envs import MDP, checks
+from rl_envs.docstrings import explaining
 
 
 class Logged(Protocol):

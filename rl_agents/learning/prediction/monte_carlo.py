@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, PolicyLike, documented
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor
@@ -13,9 +13,24 @@ from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.returns import Episode, Horizon, Visits, Weighting
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
+from rl_agents.policies.forms import PolicyLike
 
 
 @rule
+@stores(
+    "V",
+    "alpha",
+    "policy",
+    "Q",
+    "pair_alpha",
+    "target",
+    "episode",
+    "state_visits",
+    "pair_visits",
+    "state_weights",
+    "pair_weights",
+)
 class MonteCarloPredictionRule(NamedTuple):
     V: np.ndarray
     alpha: StepSize

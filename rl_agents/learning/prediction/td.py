@@ -5,16 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, PolicyLike, documented
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor, following_rule
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.returns import MAX_LENGTH, Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import stores
+from rl_agents.policies.forms import PolicyLike
 from rl_envs import checks
 
 
 @following_rule
+@stores("V", "alpha", "policy", "recent")
 class TDRule(NamedTuple):
     V: np.ndarray
     alpha: StepSize

@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, PolicyLike, documented
+from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor, following_rule
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
-from rl_agents.learning.parts.storage import record
+from rl_agents.learning.parts.storage import record, stores
 from rl_agents.learning.parts.traces import Traces
+from rl_agents.policies.forms import PolicyLike
 from rl_envs import checks
 
 
 @following_rule
+@stores("V", "alpha", "policy", "traces")
 class TDLambdaRule(NamedTuple):
     V: np.ndarray
     alpha: StepSize
@@ -34,6 +36,7 @@ class TDLambdaRule(NamedTuple):
 
 
 @following_rule
+@stores("V", "alpha", "policy", "traces", "pending", "episode")
 class OfflineTDLambdaRule(NamedTuple):
     V: np.ndarray
     alpha: StepSize
@@ -59,6 +62,7 @@ class OfflineTDLambdaRule(NamedTuple):
 
 
 @following_rule
+@stores("V", "alpha", "policy", "traces", "old")
 class TrueOnlineTDLambdaRule(NamedTuple):
     """Van Seijen and Sutton (2014): exactly the online lambda-return algorithm."""
 
