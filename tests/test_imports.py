@@ -18,7 +18,8 @@ LAYERS = {
     " < cli",
     "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters"
     " < solving evaluation analysis",
-    "rl_agents.learning": "defaults parts < engine < control prediction bandits < loading migration",
+    "rl_agents.learning": "arguments defaults parts < engine < control prediction bandits < loading migration"
+    " < contract",
 }
 
 
