@@ -39,7 +39,7 @@ def unexplained(code):
     if getattr(code, "_is_protocol", False):
         return []
     explained = {"self", *re.findall(r"\w+", " ".join(heads))}
-    return [name for name in inspect.signature(code).parameters if name not in explained]
+    return [name for name in inspect.signature(code).parameters if name not in explained and name[0] != "_"]
 
 
 def methods(cls):

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 import rl_agents
-from rl_agents.learning.engine import migration, saving
+from rl_agents.learning import migration
+from rl_agents.learning.engine import saving
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.policies.forms import Weights
+from rl_agents.policies.forms import ActionWeights
 from rl_envs.files import archive
 from rl_envs.files.atomic import FileName
 from rl_envs.jit import marked_classes
@@ -41,7 +42,7 @@ def load(path: FileName, env: Env) -> Learner:
         arrays = migration.from_format_1(kind, env, parameters, arrays)
     for name in ("policy", "behaviour") if issubclass(kind, Predictor) else ():
         if isinstance(parameters.get(name), np.ndarray):  # masks that come to light later still apply to it
-            parameters[name] = Weights(parameters[name])
+            parameters[name] = ActionWeights(parameters[name])
     agent = kind(env, **parameters)
     try:
         saving.restore(agent.run, header, arrays)

@@ -16,7 +16,7 @@ from rl_envs.model.labels import Finder
 from rl_envs.model.rounding import TOLERANCE
 
 
-class Weights(NamedTuple):
+class ActionWeights(NamedTuple):
     """An (S, A) policy whose weights are shared anew among whichever actions turn out to be legal."""
 
     table: np.ndarray
@@ -49,7 +49,7 @@ def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: 
     """What has no labels of its own is taken to be about `domain`."""
     if isinstance(policy, str) and policy == "uniform":
         return Source(domain, partial(_uniform, len(domain.actions)), adapts=True)
-    if isinstance(policy, Weights):
+    if isinstance(policy, ActionWeights):
         return Source(domain, partial(_shared, policy.table), adapts=True)
     if isinstance(policy, Labelled):
         return policy._source(deterministic)
@@ -70,7 +70,7 @@ def is_bare(policy: Any) -> bool:
     """Whether the policy is an array with no labels."""
     if isinstance(policy, list):
         return not isinstance(policy[0], Mapping)
-    return isinstance(policy, (np.ndarray, tuple)) and not isinstance(policy, Weights)
+    return isinstance(policy, (np.ndarray, tuple)) and not isinstance(policy, ActionWeights)
 
 
 def _uniform(n_actions: int, rows: np.ndarray, masks: np.ndarray | None) -> np.ndarray:

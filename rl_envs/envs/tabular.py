@@ -24,7 +24,7 @@ class TabularEnv(gym.Env[Any, Any]):
     - `mdp`: the model.
     - `render_mode`: None, "ansi", "rgb_array" or "human".
 
-    >>> from rl_envs import MDP
+    >>> from rl_envs import MDP, TabularEnv
     >>> env = TabularEnv(MDP.from_transitions([("off", "flip", "on", 1, 5), ("on", "flip", "off", 1, 0)]))
     >>> env.reset(seed=0)
     (0, {})
@@ -149,12 +149,18 @@ class TabularEnv(gym.Env[Any, Any]):
         return self._drawn - len(self._uniform)
 
     def reseed(self, seed: int) -> None:
-        """Restart the random numbers from `seed`, as a seeded `reset` does first."""
+        """Restart the random numbers, as a seeded `reset` does first.
+
+        - `seed`: as for `reset`.
+        """
         super().reset(seed=seed)
         self._uniform = []
 
     def take_draws(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Hand the next random numbers to a loop that makes moves: any that wait, else `count` or more."""
+        """Hand the next uniform and normal numbers to a loop that makes moves.
+
+        - `count`: the fewest to draw, if none are waiting.
+        """
         if left := len(self._uniform):
             waiting, self._uniform = self._uniform, []
             return np.array(waiting[::-1]), np.array(self._normal[:left][::-1])
@@ -165,7 +171,10 @@ class TabularEnv(gym.Env[Any, Any]):
         return uniform, normal
 
     def return_draws(self, uniform: np.ndarray, normal: np.ndarray) -> None:
-        """Take back the unused end of what `take_draws` gave."""
+        """Take back the unused end of what `take_draws` gave.
+
+        - `uniform`, `normal`: the numbers, the next one first.
+        """
         self._uniform, self._normal = uniform[::-1].tolist(), normal[::-1].tolist()
 
     def __getstate__(self) -> dict[str, Any]:

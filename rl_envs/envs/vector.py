@@ -96,6 +96,7 @@ class TabularVectorEnv(VectorEnv):
     - `autoreset_mode`: "NextStep", "SameStep" or "Disabled", as in Gymnasium.
     - `render_mode`: None, "ansi" or "rgb_array".
 
+    >>> from rl_envs import MDP, TabularVectorEnv
     >>> envs = TabularVectorEnv(MDP.from_transitions([(0, "go", 1, 1, 5), (1, "go", 0, 1, 0)]), num_envs=2)
     >>> envs.reset(seed=0)[0].tolist(), envs.step([0, 0])[1].tolist()
     ([0, 0], [5.0, 5.0])

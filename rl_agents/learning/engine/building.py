@@ -1,7 +1,7 @@
 """What a learner's constructor builds its rule from."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -21,7 +21,18 @@ from rl_agents.problems import discount, find_model
 from rl_envs import checks
 
 
-class RuleBuilder:
+class RemembersArguments:
+    """Notes what it was made with, for `repr` and `save`, whatever a subclass's `__init__` takes."""
+
+    _given: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        self._given = args, kwargs
+        return self
+
+
+class RuleBuilder(RemembersArguments):
     """Rows and columns number the observations and actions from 0, in the order of their spaces."""
 
     _kind_of_run = Run

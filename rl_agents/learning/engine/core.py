@@ -33,6 +33,23 @@ def rule(cls: T) -> T:
     - `act(state)`, by default `self.policy.choose(self.Q, state)`;
     - `end_episode(last_state, terminated)`, where `terminated` is false if the episode was cut short;
     - `start_state()`, the state for the next episode to start in, or -1 to leave it to the environment.
+
+    A `Learner` builds one and hands it to `use`.
+
+    - `cls`: the class, whose fields are arrays, numbers and parts such as `StepSize`.
+
+    >>> from typing import NamedTuple
+    >>> import gymnasium as gym, numpy as np, rl_agents as rl, rl_envs
+    >>> @rl.rule
+    ... class LatestReward(NamedTuple):
+    ...     Q: np.ndarray
+    ...     policy: rl.Policy
+    ...     def update(self, state, action, reward, next_state, terminated):
+    ...         self.Q[state, action] = reward
+    >>> agent = rl.Learner(gym.make("KArmedBandit-v0", means=(0, 1)), seed=0)
+    >>> agent.use(LatestReward(agent.table(), agent.exploring(rl.RoundRobin())))
+    >>> agent.learn(2).Q.tolist()
+    [[0.0, 1.0]]
     """
     if not hasattr(cls, "update"):
         raise TypeError(f"the rule {cls} needs update(self, state, action, reward, next_state, terminated)")

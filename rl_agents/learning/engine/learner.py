@@ -47,13 +47,6 @@ class Learner(Readout):
     (True, 'water')
     """
 
-    _given: tuple[tuple[Any, ...], dict[str, Any]]
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        self = super().__new__(cls)
-        self._given = args, kwargs  # for `repr` and `save`
-        return self
-
     def learn(
         self,
         steps: int | None = None,

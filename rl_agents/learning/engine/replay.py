@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.policies.domain import Domain
+from rl_agents.policies.domain import Domain, whole
 from rl_agents.spaces import Numbering
 from rl_envs import checks
-from rl_envs.model.labels import Finder
+from rl_envs.model.labels import END, Finder
 
 
 class Step(NamedTuple):
@@ -50,7 +50,8 @@ def numbered(
         try:
             onward = state(step.next_state)
         except ValueError:
-            if not step.terminated:
+            named = isinstance(step.next_state, str) and whole(step.next_state) is None
+            if not step.terminated or (named and step.next_state != END):  # a name may be misspelt
                 raise
             onward = here  # nothing is read from where an episode ends
         return here, action(step.action), step.reward, onward, step.terminated

@@ -79,6 +79,3 @@ class LearnedModel(NamedTuple):
             total += outcome.times * (outcome.reward + gamma * future)
             index = outcome.next_leaving
         return total / self.tries[state, action]
-
-
-Model = LearnedModel  # as OptimisticPlanning imports it

@@ -26,10 +26,10 @@ class Row(np.void):  # type: ignore[misc]  # np.record subclasses it too
 
     def __reduce__(self) -> tuple[Any, ...]:
         # NumPy's own copy of a record would have no memory that compiled code can share.
-        return operator.getitem, (np.array(self), ())
+        return operator.getitem, (np.asarray(self).copy(), ())
 
     def __deepcopy__(self, memo: Any) -> Any:
-        return np.array(self)[()]
+        return np.asarray(self).copy()[()]
 
 
 @functools.cache
@@ -99,7 +99,7 @@ def stores(*names: str, **renamed: str) -> Callable[[T], T]:
     """Declare which fields of a rule or part are saved with an agent. Without this, all are.
 
     - `names`: fields that are saved under their own names. For a buffer, they are the columns of its rows.
-    - `renamed`: `name="field"` or `name="inner.field"` keeps a saved name while the field is renamed or moved.
+    - `renamed`: `name="field"` or `name="inner.field"` keeps a saved name after its field has moved.
 
     >>> from typing import NamedTuple
     >>> import numpy as np, rl_agents as rl

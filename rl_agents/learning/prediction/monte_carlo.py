@@ -102,7 +102,7 @@ class MonteCarloPrediction(Predictor):
         span, weighting = Horizon.of(horizon, average), Weighting.named(sampling)
         super().__init__(env, policy, span.discount(gamma), seed)
         off_policy = behaviour is not None
-        followed = self.following(behaviour) if off_policy else self.target
+        followed = self.target if behaviour is None else self.following(behaviour)
         taken = followed.explorer.table > 0
         uncovered = (self.target.explorer.table > 0) & ~taken & taken.any(axis=1, keepdims=True)
         if self._domain.terminal is not None:

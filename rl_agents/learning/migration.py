@@ -10,7 +10,7 @@ from rl_agents.learning.engine.saving import Arrays
 from rl_agents.learning.parts.exploration import EpsilonGreedy
 from rl_agents.learning.parts.schedules import Harmonic
 from rl_agents.policies.domain import Domain
-from rl_agents.policies.forms import Weights
+from rl_agents.policies.forms import ActionWeights
 from rl_agents.policies.reader import PolicyTable
 
 
@@ -29,7 +29,9 @@ def from_format_1(kind: type, env: Env, parameters: dict[str, Any], arrays: Arra
     if issubclass(kind, Predictor) and (domain := Domain.of_env(env)).advised is not None:
         # A predictor kept to Taxi's masks, so the policy that it has been evaluating is the masked one.
         for name in [name for name in arrays if name.endswith("explorer.table")]:
-            arrays[name] = PolicyTable(Weights(arrays[name]), domain._replace(legal=domain.advised)).table
+            arrays[name] = PolicyTable(
+                ActionWeights(arrays[name]), domain._replace(legal=domain.advised)
+            ).table
         followed = arrays["rule.policy.explorer.table"]
         parameters["policy"] = arrays.get("rule.target.explorer.table", followed)
         if parameters.get("behaviour") is not None:
