@@ -140,7 +140,7 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     if n_actions == 1:
         return PREDICTION, min(500 * n_states, 100_000), 100
     if n_states * n_actions <= 10:  # one seed's wrong action is a large gap, so a smooth mean takes many
-        return CONTROL, 50_000, 400
+        return CONTROL, 20_000, 200
     return CONTROL, min(5000 * n_states * n_actions, 1_000_000), 20
 
 

@@ -51,8 +51,10 @@ def _on_threads(tasks: Mapping[K, Task], workers: int) -> Iterator[tuple[K, Colu
         return
     pool, stop = futures.ThreadPoolExecutor(workers), Event()
     try:
-        for future in futures.as_completed([pool.submit(_run, *item, stop) for item in tasks.items()]):
-            yield future.result()
+        running = {pool.submit(_run, *item, stop) for item in tasks.items()}
+        while running:  # on Windows, a wait with no timeout would not hear Ctrl-C
+            done, running = futures.wait(running, 0.1, futures.FIRST_COMPLETED)
+            yield from (future.result() for future in done)
     finally:
         stop.set()  # a thread cannot be ended from outside, so the runs end themselves
         pool.shutdown(wait=False, cancel_futures=True)
