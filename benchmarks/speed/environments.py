@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from benchmarks.speed.timing import Row, best
+from rl_agents import QLearning
 from rl_envs import MDP, catalogue
 from rl_envs.registry import CATALOGUE
 
@@ -36,6 +37,7 @@ def step_row(task: str, env: gym.Env[Any, Any], kind: type, target: float) -> Ro
 
 
 def start(name: str) -> None:
+    catalogue._kept.clear()  # or every call but the first would find its model in the cache
     gym.make(name).reset(seed=0)
 
 
@@ -43,6 +45,7 @@ def rows() -> Iterator[Row]:
     lake = gym.make("Tabular-v0", mdp=MDP.from_env(gym.make(PEER)), max_episode_steps=200)
     yield step_row("the same lake", lake, int, 10)
     yield step_row("the same lake, NumPy actions", lake, np.int64, 10)
+    yield step_row("the same lake, once an agent has trained on it", QLearning(lake).learn(1000).env, int, 10)
     yield step_row("GridWorld-v0", gym.make("GridWorld-v0"), int, 10)
     yield step_row("Watermelon-v0", gym.make("Watermelon-v0"), int, 10)
     yield step_row("Testbed-v0", gym.make("Testbed-v0"), int, 10)
@@ -51,12 +54,9 @@ def rows() -> Iterator[Row]:
     yield step_row("Gambler-v0, with a mask", gym.make("Gambler-v0"), int, 6)
 
     *ours, theirs = best(*(partial(start, name) for name in [*CATALOGUE, "FrozenLake-v1"]), repeats=20)
-    yield Row("`gym.make` and `reset`, the slowest id", max(ours), "FrozenLake-v1", theirs, 1 / 20)
-    *ours, theirs = best(
-        *(partial(catalogue.builder(name)) for name in CATALOGUE), partial(gym.make, "FrozenLake-v1")
-    )
-    for seconds, name in sorted(zip(ours, CATALOGUE, strict=True))[-2:]:
-        yield Row(f"building {name} before it is cached", seconds, "making FrozenLake-v1", theirs)
+    times = dict(zip(CATALOGUE, ours, strict=True))
+    for name in "GridWorld-v0", "Watermelon-v0", max(times, key=times.__getitem__):
+        yield Row(f"a first `gym.make` and `reset` of {name}", times[name], "FrozenLake-v1", theirs)
 
     drawn = [gym.make(name, render_mode="rgb_array") for name in ["DynaMaze-v0", PEER]]
     for env in drawn:
@@ -65,8 +65,8 @@ def rows() -> Iterator[Row]:
     yield Row("`step` and `render`, DynaMaze-v0, in states seen before", frames[0] / 50, PEER, frames[1] / 50)
 
     imports = ["import gymnasium, rl_envs", "import gymnasium"]
-    times = best(*(partial(subprocess.run, [sys.executable, "-c", code], check=True) for code in imports))
-    yield Row(f"`{imports[0]}`", times[0], f"`{imports[1]}`", times[1], 1 / 1.3)
+    seconds = best(*(partial(subprocess.run, [sys.executable, "-c", code], check=True) for code in imports))
+    yield Row(f"`{imports[0]}`", seconds[0], f"`{imports[1]}`", seconds[1], 1 / 1.3)
 
 
 def film(env: gym.Env[Any, Any]) -> None:

@@ -86,21 +86,24 @@ def scoring_share(name: str) -> tuple[float, float]:
 
 
 def rows() -> Iterator[Row]:
-    for means in np.array([0.4, 0.2]), np.linspace(0.1, 0.9, 10):
+    for means in np.array([0.4, 0.2]), np.array([0.3, 0.5, 0.45, 0.1, 0.48]), np.linspace(0.1, 0.9, 10):
         arguments = {"means": tuple(means.tolist())}
         run = partial(
             rl.compare, "KArmedBandit-v0", {"": rl.Bandit}, steps=3000, seeds=1000, env_arguments=arguments
         )
         ours, theirs = best(run, partial(with_numpy, 1000, 3000, means))
-        yield Row(f"1,000 runs of 3,000 pulls, {len(means)} arms", ours, "NumPy", theirs, 2)
+        yield Row(f"1,000 runs of 3,000 pulls, {len(means)} arms", ours, "NumPy", theirs, 5)
+    make: Any = partial(gym.make, "KArmedBandit-v0")
+    run = partial(rl.compare, make, {"": rl.Bandit}, steps=3000, seeds=1000)
+    ours, theirs = best(run, partial(with_numpy, 1000, 3000, np.array([0.4, 0.2])))
+    yield Row("The same on 2 arms, from a function that calls `gym.make`", ours, "NumPy", theirs, 1.5)
     run = partial(rl.compare, "Testbed-v0", {"": rl.Bandit}, steps=1000, seeds=2000)
     ours, theirs = best(run, partial(with_numpy, 2000, 1000, None), repeats=3)
-    yield Row("The testbed, 2,000 runs of 1,000 pulls", ours, "NumPy", theirs, 1)
+    yield Row("The testbed, 2,000 runs of 1,000 pulls", ours, "NumPy", theirs, 2)
 
     lake = MDP.from_env(gym.make("FrozenLake8x8-v1"))
-    make = partial(gym.make, "Tabular-v0", mdp=lake, max_episode_steps=LIMIT)
     learner = partial(rl.QLearning, alpha=ALPHA, explore=rl.EpsilonGreedy(EPSILON))
-    run = partial(rl.compare, make, {"": learner}, steps=200_000, seeds=256)
+    run = partial(rl.compare, "FrozenLake8x8-v1", {"": learner}, steps=200_000, seeds=256)
     ours, alone, theirs = best(run, partial(run, workers=1), with_jax(lake, 256, 200_000), repeats=2)
     yield Row("256 seeds of 200,000 steps on FrozenLake 8x8", ours, "JAX", theirs, 5)
     yield Row("the same", ours, "one worker", alone, 1.7)

@@ -78,7 +78,7 @@ def stepping_alone(name: str, maker: Any) -> Callable[[], None]:
         return action
 
     agent = maker(gym.wrappers.TransformAction(gym.make(name), note, None), seed=0)
-    seed, env = agent.run.env_seed, gym.make(name)
+    seed, env = agent.run.env_seed, gym.Wrapper(gym.make(name))
     agent.learn(SLOW)
 
     def replay() -> None:
@@ -95,20 +95,26 @@ def rows() -> Iterator[Row]:
     same = partial(rl.QLearning, alpha=0.1, explore=rl.EpsilonGreedy(0.1))  # the settings of table-rl here
     for name in LAKE, "Taxi-v4":
         theirs = partial(gym.make, name)
-        tasks = [learning(maker, ours(name), FAST) for maker in (same, rl.QLearning)]
-        tasks += [learning(same, theirs, SLOW), stepping_alone(name, same), partial(with_table_rl, theirs())]
+        wrapped = partial(gym.Wrapper, theirs())  # any wrapper of a user's own takes the plain loop
+        tasks = [
+            learning(same, theirs, FAST),
+            learning(rl.QLearning, theirs, FAST),
+            learning(same, ours(name), FAST),
+        ]
+        tasks += [learning(same, wrapped, SLOW), stepping_alone(name, same), partial(with_table_rl, theirs())]
         env = theirs()
         tasks += [partial(own_loop, env, same(env, seed=0))]
-        counts = FAST, FAST, SLOW, SLOW, SLOW, SLOW
-        fast, default, plain, alone, peer, own = np.divide(best(*tasks, repeats=3), counts)
-        yield Row(f"Q-learning on our {name} model", fast, "table-rl", peer, 500)
-        yield Row("the same with our default schedules", default, "table-rl", peer, 500)
-        yield Row(f"Q-learning on Gymnasium's {name}", plain, "stepping it alone", alone, 1 / 1.2)
-        yield Row("the same", plain, "table-rl", peer, 3 if name == LAKE else 2)
+        counts = FAST, FAST, FAST, SLOW, SLOW, SLOW, SLOW
+        fast, default, model, plain, alone, peer, own = np.divide(best(*tasks, repeats=3), counts)
+        yield Row(f"Q-learning on Gymnasium's {name}", fast, "table-rl", peer, 300)
         if importlib.util.find_spec("bettermdptools"):
-            yield Row(
-                "the same", plain, "bettermdptools", bettermdptools_step(name), 3 if name == LAKE else 2
-            )
+            yield Row("the same", fast, "bettermdptools", bettermdptools_step(name), 300)
+        yield Row("the same with our default schedules", default, "table-rl", peer, 300)
+        yield Row("the same as one of our environments", model)
+        yield Row(
+            "the same under a wrapper, on the plain loop", plain, "table-rl", peer, 3 if name == LAKE else 2
+        )
+        yield Row("the same", plain, "stepping it alone", alone, 1 / 1.2)
         yield Row("`act` and `observe` in a loop of your own", own, "table-rl", peer, 2)
 
     makers: dict[str, tuple[Any, float | None]] = {m.__name__: (m, 1 / 2) for m in ONE_STEP + EPISODIC}

@@ -130,12 +130,12 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     """Agents, steps and seeds that suit an environment and take a few seconds."""
     from rl_agents.problems import find_model
     from rl_agents.spaces import Numbering
-    from rl_envs import TabularEnv
+    from rl_envs.envs.stand_ins import stand_in
 
     n_states, n_actions = Numbering(env.observation_space).size, Numbering(env.action_space, "action").size
     if n_states == 1:
         return BANDITS, 3000, 200
-    if not isinstance(env.unwrapped, TabularEnv):  # its own `step` is a hundred times slower
+    if stand_in(env) is None:  # its own `step` is a hundred times slower
         return LEARNERS if find_model(env) is None else CONTROL, 30_000, 5
     if n_actions == 1:
         return PREDICTION, min(500 * n_states, 100_000), 100

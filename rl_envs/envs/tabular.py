@@ -44,10 +44,10 @@ class TabularEnv(gym.Env[Any, Any]):
         self.state: int | None = None
         self._n_actions = mdp.n_actions
         self._gaussian = len(mdp.outcomes.spread) > 0
-        self._masked = mdp.masked
+        self._masked, self._plain = mdp.masked, not (mdp.masked or render_mode)
         self._last: Move | None = None  # kept only for pictures
         self._renderer = Renderer(mdp)
-        self._dynamics: Any = None
+        self._dynamics: Any = None  # set whenever there are draws, so that `step` need not check
         self._views: tuple[Transitions, Rewards] | None = None
         # Draws made but not yet used, the next one last.
         self._uniform: list[float] = []
@@ -79,12 +79,12 @@ class TabularEnv(gym.Env[Any, Any]):
         wanted = starting_state(self._mdp, options) if options else -1
         if seed is not None:
             self.reseed(seed)
-        dynamics = self._dynamics or self._prepare()
-        self.state = state = dynamics.reset(self._uniform.pop() if self._uniform else self._refill(), wanted)
+        uniform = self._uniform.pop() if self._uniform else self._refill()
+        self.state = state = self._dynamics.reset(uniform, wanted)
         self._last = None
         if self.render_mode == "human":
             self.render()
-        return state, {"action_mask": dynamics.masks[state].copy()} if self._masked else {}
+        return state, {"action_mask": self._dynamics.masks[state].copy()} if self._masked else {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """Give the next state, the reward, terminated, truncated and an info.
@@ -98,24 +98,23 @@ class TabularEnv(gym.Env[Any, Any]):
                 raise TypeError(f"an action must be an integer, not {action!r}") from None
         if not 0 <= action < self._n_actions:
             raise ValueError(f"action {action} is outside 0 to {self._n_actions - 1}")
-        if self.state is None:
+        if (state := self.state) is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        dynamics = self._dynamics or self._prepare()
-        uniform = self._uniform.pop() if self._uniform else self._refill()
+        try:
+            uniform = self._uniform.pop()
+        except IndexError:
+            uniform = self._refill()
         normal = self._normal[len(self._uniform)] if self._gaussian else 0.0
-        state, reward, terminated = dynamics.step(self.state, action, uniform, normal)
+        state, reward, terminated = self._dynamics.step(state, action, uniform, normal)
         self.state = state
+        if self._plain:
+            return state, reward, terminated, False, {}
         if self.render_mode:
             self._last = action, reward
             if self.render_mode == "human":
                 self.render()
-        return (
-            state,
-            reward,
-            terminated,
-            False,
-            {"action_mask": dynamics.masks[state].copy()} if self._masked else {},
-        )
+        info = {"action_mask": self._dynamics.masks[state].copy()} if self._masked else {}
+        return state, reward, terminated, False, info
 
     def action_masks(self) -> np.ndarray:
         """The legal actions now, under the name that sb3-contrib's MaskablePPO calls."""
@@ -176,17 +175,20 @@ class TabularEnv(gym.Env[Any, Any]):
         - `uniform`, `normal`: the numbers, the next one first.
         """
         self._uniform, self._normal = uniform[::-1].tolist(), normal[::-1].tolist()
+        self._dynamics = self._mdp.python_dynamics
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_dynamics": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():  # one by one, since writing to `__dict__` would slow every step
+            setattr(self, name, value)
+        if self._uniform:
+            self._dynamics = self._mdp.python_dynamics
+
     def _refill(self) -> float:
         self.return_draws(*self.take_draws(1))
         return self._uniform.pop()
-
-    def _prepare(self) -> Any:
-        self._dynamics = self._mdp.python_dynamics
-        return self._dynamics
 
     def _viewed(self) -> tuple[Transitions, Rewards]:
         # Not a cached_property, which reads `__dict__` and so would slow every later step.

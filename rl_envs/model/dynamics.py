@@ -83,7 +83,8 @@ class TableDynamics(NamedTuple):
         pair = state * self.n_actions + action
         outcome, count = self.first[pair], self.number[pair]
         if count > 1:
-            outcome = self.search(self.below, uniform, outcome + 1, outcome + count) - 1
+            search = self.search  # Python finds a plain attribute faster than a method
+            outcome = search(self.below, uniform, outcome + 1, outcome + count) - 1
         reward = self.reward[outcome]
         if self.gaussian:
             reward += self.spread[outcome] * normal
