@@ -101,7 +101,11 @@ def solve_average(solver: Solver, model: SparseModel) -> tuple[Answer, np.ndarra
     staying = (V[:-1] <= found.gain + answer.bound)[graph.owners]
     suboptimal = staying & (found.regret > max(tol, answer.bound))
     if len(model.reward) > model.n_states:
-        answer, quick = _break_ties(graph, zero_reward, inside & staying, found, answer, tol)
+        answer, quick, recurrent = _break_ties(graph, zero_reward, inside & staying, found, answer, tol)
+        # Between two best classes of one component the bias is arbitrary, and so is the regret.
+        classes = np.unique(graph.end_components(recurrent)[0][graph.states_with(recurrent)])
+        several = (np.bincount(label[classes], minlength=len(label)) > 1)[label][graph.owners]
+        suboptimal = np.where(several & inside & staying, ~recurrent, suboptimal)
         suboptimal[quick] = False
     return answer, suboptimal
 
@@ -113,11 +117,11 @@ def _break_ties(
     found: Gains,
     answer: Answer,
     tol: float,
-) -> tuple[Answer, np.ndarray]:
+) -> tuple[Answer, np.ndarray, np.ndarray]:
     """Of the optimal policies, one that soonest ends, or else enters a recurrent class with the best gain.
 
     `inside` marks the choices of components that have that gain. The classes are the end components of those
-    with no regret.
+    with no regret. Also gives the choices that are as quick, and those of the classes.
     """
     model, owners, error = graph.model, graph.owners, found.error[graph.owners]
     label, best = graph.end_components(inside & (found.regret <= REGRET_PER_ERROR * error))
@@ -141,4 +145,4 @@ def _break_ties(
     staying[owners[moved]] = np.flatnonzero(moved)
     uncertainty = float((found.error / 2 + found.regret[staying]).max(where=stays, initial=0))
     stay_value = np.where(stays, found.gain, -np.inf)
-    return quickest(candidates.or_staying(graph, stay_value, staying, uncertainty), answer, tol)
+    return *quickest(candidates.or_staying(graph, stay_value, staying, uncertainty), answer, tol), sure

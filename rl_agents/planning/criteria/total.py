@@ -55,9 +55,12 @@ def _optimum(
     oscillating = np.isin(wider, wider[graph.states_with(inside & ~free)])
     bias = np.append(np.where(oscillating, bias[label], 0), 0)
     components = EndComponents(wider, inside, stay_value - bias[:-1], staying)
-    found = solve_quotient(solver, graph, shaped(model, 1.0, bias), components, V - bias, lambda V: V + bias)
+    levelled = shaped(model, 1.0, bias)
+    found = solve_quotient(solver, graph, levelled, components, V - bias, lambda V: V + bias)
     V = found.V + bias
     bound = found.bound + EPS * float(np.abs(V[-np.inf < V]).max() + np.abs(bias).max())
+    # The bias is not exact, so merging drops a little of each move on the way through a component.
+    bound += float(np.abs(levelled.reward[inside]).max()) * np.count_nonzero(oscillating)
     # Cycling returns to each state with a sum of 0. Where leaving is worth less than that, the best policy
     # cycles for ever, and its sum has no limit.
     if (undefined := oscillating & (V[:-1] < -bound - 1e-10 * np.abs(bias).max())).any():

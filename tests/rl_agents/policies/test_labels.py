@@ -244,3 +244,22 @@ def test_labels_that_look_alike_or_like_formulas_are_saved_as_they_are(tmp_path)
     rl.solve(mdp).save(tmp_path / "policy.csv")
     assert rl.read_policy(tmp_path / "policy.csv") == {"Dry": {"=1+1": 1}, "dry": {"007": 1}}
     assert ",=1+1" not in (tmp_path / "policy.csv").read_text()
+
+
+@pytest.mark.parametrize("seeds", [range(40), [436, 455, 792]])  # the last have cycles whose rewards cancel
+def test_ties_and_endless_cycles_give_one_set_of_optimal_actions_in_any_order(seeds):
+    for seed in seeds:
+        rng, rows = np.random.default_rng(seed), []
+        for s, a in np.ndindex(5, 2):
+            for to in (targets := rng.integers(5 + seed % 2, size=rng.integers(1, 3))):
+                reward = int(rng.integers(-1, 2)) * int(rng.random() < 0.5)
+                rows.append((f"s{s}", f"a{a}", f"s{to}", 1 / len(targets), reward, to == 5))
+        first, second = (shuffled_model(rows, rng, "s0") for _ in range(2))
+        for criterion in {"average": True}, {"horizon": 4}, {"gamma": 1}:
+            try:
+                one = rl.solve(first, **criterion)
+            except ValueError:  # the total reward is unbounded, or does not exist
+                with pytest.raises(ValueError, match="gamma below 1"):
+                    rl.solve(second, **criterion)
+            else:
+                assert optimal(one) == optimal(rl.solve(second, **criterion))
