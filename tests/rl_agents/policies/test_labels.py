@@ -136,7 +136,7 @@ def test_tuple_labels_are_served_by_action():
 def test_the_table_names_the_runner_up():
     frame = rl.solve(FORK).to_frame()
     assert list(frame) == ["state", "action", "value", "runner_up", "loss"]
-    assert frame.astype(object).fillna("").to_numpy().tolist() == [
+    assert frame.astype(object).where(frame.notna(), "").to_numpy().tolist() == [
         ["home", "go", 25, "stay", 11.5],
         ["road", "go", 50, "", ""],
         ["far", "go", 100, "stay", 45],
