@@ -12,7 +12,8 @@ from rl_envs.model import toy_text
 from rl_envs.model.labels import Finder, Labels
 from rl_envs.model.lookup import describe
 
-WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
+WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?")
+FLAGS = {"false": 0, "true": 1}
 
 
 class Domain(NamedTuple):
@@ -76,14 +77,17 @@ def locate(kind: str, wanted: Domain, among: Domain) -> np.ndarray | None:
     else:
         finder = Finder(theirs)
         found = np.array([-1 if (at := finder.find(label)) is None else at for label in ours])
+        if (found < 0).any():  # one table's 1 may be another's "1.0" or "True"
+            spelt = by_number(theirs)
+            found = np.where(found < 0, [spelt.get(number, -1) for number in numbers], found)
     if not same_count or (found >= 0).all():
         return found
 
     # Where one side has names and the other just 0, 1, 2, ..., those numbers are the names' positions.
     others, positions = [whole(label) for label in theirs], set(range(len(ours)))
-    if set(numbers) == positions and set(others) == {None}:
+    if set(numbers) == positions and set(others) == {None} and not is_flag(ours[0]):
         return np.array(numbers)
-    if set(others) == positions and set(numbers) == {None}:
+    if set(others) == positions and set(numbers) == {None} and not is_flag(theirs[0]):
         return np.argsort(np.array(others))
     if numbered and None not in numbers + others:
         raise ValueError(
@@ -94,22 +98,49 @@ def locate(kind: str, wanted: Domain, among: Domain) -> np.ndarray | None:
 
 
 def whole(label: Any) -> int | None:
-    """The integer that a label is, or spells."""
+    """The integer that a label is, or spells. True is 1 and false is 0."""
     if isinstance(label, str):
-        return int(label) if WHOLE.fullmatch(label) else None
+        return int(spelt[1]) if (spelt := WHOLE.fullmatch(label)) else FLAGS.get(label.lower())
     integral = isinstance(label, (int, np.integer)) or (isinstance(label, float) and label.is_integer())
     return int(label) if integral else None
 
 
-def rearranged(table: np.ndarray, own: Domain, wanted: Domain, blank: Any = np.nan) -> np.ndarray:
+def is_flag(label: Any) -> bool:
+    """True and false are never positions: the second of "yes" and "no" is not true."""
+    return str(label).lower() in FLAGS
+
+
+def by_number(labels: Labels) -> dict[int | None, int]:
+    """The positions of the labels that are integers or spell them, by those integers."""
+    return {number: at for at, label in enumerate(labels) if (number := whole(label)) is not None}
+
+
+def rearranged(
+    table: np.ndarray, own: Domain, wanted: Domain, blank: Any = np.nan, name: str = "this result"
+) -> np.ndarray:
     """An (S,) or (S, A) table over `own`, in the order of `wanted`. What it lacks is `blank`."""
     for axis, kind in zip(range(table.ndim), ("state", "action"), strict=False):
         if (found := locate(kind, wanted, own)) is not None:
             if (found < 0).all():
                 sample = getattr(own, f"{kind}s")[0]
                 raise ValueError(
-                    f"this result is for another problem: none of its {kind}s, such as {sample!r}, is here"
+                    f"{name} is for another problem: none of its {kind}s, such as {sample!r}, is here"
                 )
             present = (found >= 0).reshape(-1, *[1] * (table.ndim - axis - 1))
             table = np.where(present, table.take(found, axis), blank)
     return table
+
+
+def aligned(name: str, values: Any, domain: Domain) -> Any:
+    """A Series by state, or a DataFrame of states by actions, as an array in the order of `domain`.
+
+    What it lacks is 0. Anything else is returned as it is.
+    """
+    if not hasattr(values, "iloc"):
+        return values
+    if not all(axis.is_unique for axis in values.axes):
+        raise ValueError(f"{name} has the same label twice")
+    actions = tuple(values.columns) if values.ndim == 2 else domain.actions
+    return rearranged(
+        values.to_numpy(), Domain(tuple(values.index), actions, observed=False), domain, 0, name
+    )

@@ -1,5 +1,6 @@
 """The forms that a policy may take, each turned into a `Source`."""
 
+import ast
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from rl_agents.policies.domain import Domain, whole
+from rl_agents.policies.domain import Domain, by_number, is_flag, whole
 from rl_agents.policies.files import is_policy_table, read_policy
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.sb3 import predicting
@@ -100,7 +101,28 @@ def _from_pandas(policy: Any) -> Any:
 def _from_function(policy: Callable[[Any], Any], domain: Domain) -> Source:
     live = range(domain.shape[0]) if domain.terminal is None else np.flatnonzero(~domain.terminal).tolist()
     state = domain.states.__getitem__ if domain.named else domain.numberings()[0].element
-    return _tabulated(domain.states, ((row, policy(state(row))) for row in live), domain)
+    states = list(map(state, live))
+    try:
+        choices = list(map(policy, states))
+    except (TypeError, LookupError):
+        if not (choices := _by_value(policy, states)):
+            raise
+    if all(str(choice) == str(choices[0]) for choice in choices):
+        choices = _by_value(policy, states) or choices
+    return _tabulated(domain.states, zip(live, choices, strict=True), domain)
+
+
+def _by_value(policy: Callable[[Any], Any], states: list[Any]) -> list[Any]:
+    """The choices for the numbers or tuples that text labels spell; empty unless the policy takes them all.
+
+    A file gives "8" for 8. A function that is written for 8 fails on the text, or tells no states apart.
+    """
+    if not all(isinstance(state, str) for state in states):
+        return []
+    try:
+        return list(map(policy, [ast.literal_eval(state) for state in states]))
+    except Exception:  # it is written for the text
+        return []
 
 
 def _from_mapping(policy: Mapping[Any, Any], domain: Domain) -> Source:
@@ -126,8 +148,8 @@ def _from_mappings(steps: list[Mapping[Any, Any]], domain: Domain) -> Source:
 def _tabulated(states: Any, choices: Iterable[tuple[int, Any]], domain: Domain) -> Source:
     """From rows' actions or {action: probability}. An unknown action gets a new column."""
     columns, actions, entries = Finder(domain.actions), list(domain.actions), []
-    if all(whole(action) is None for action in actions):  # then a number can only be a position
-        columns.update((number, number) for number in range(len(actions)))
+    spelt = by_number(actions)
+    positions: dict[int | None, int] = {} if spelt else {at: at for at in range(len(actions))}
     for row, choice in choices:
         shares = choice if isinstance(choice, Mapping) else {} if choice is None else {_plain(choice): 1}
         name = f"a probability in state {states[row]!r}"
@@ -139,8 +161,11 @@ def _tabulated(states: Any, choices: Iterable[tuple[int, Any]], domain: Domain) 
         for action, share in shares.items():
             if share:
                 if (column := columns.find(action)) is None:
-                    columns[action] = column = len(actions)
-                    actions.append(action)
+                    # If no action is a number, then a number can only be a position.
+                    meant = spelt if spelt or is_flag(action) else positions
+                    columns[action] = column = meant.get(whole(action), len(actions))
+                    if column == len(actions):
+                        actions.append(action)
                 entries.append((row, column, share / total))
     table = np.zeros((len(states), len(actions)))
     for row, column, share in entries:

@@ -80,7 +80,10 @@ class Labelled:
         >>> list(rl.solve(env).to_frame().columns)
         ['state', 'action', 'value', 'runner_up', 'loss']
         """
-        return self._frame(_objects).infer_objects()
+        frame = self._frame(_objects)
+        # Beside a terminal state's None, actions that are integers would turn into floats.
+        kept = frame.filter(["action", "runner_up"]) if isinstance(self.actions[0], int) else {}
+        return frame.infer_objects().assign(**{name: kept[name] for name in kept if kept[name].hasnans})
 
     def _decisions(self, rows: np.ndarray | None = None, step: int = 0) -> list[Any]:
         """`action` for these states, or for all."""

@@ -84,6 +84,10 @@ class StandIn:
         """Take back the unused end of the latest draws."""
         self.inner.return_draws(uniform, normal)
 
+    def stands_at(self, state: int) -> bool:
+        """False if the user's code has put the environment elsewhere than the learner believes."""
+        return bool(self.inner.state == state)
+
     def settle(self, state: int, action: int, elapsed: int) -> None:
         """Be in `state`, `elapsed` steps after a reset, of which the latest took `action`."""
         self.inner.state = state
@@ -107,6 +111,9 @@ class ToyTextStandIn(StandIn):
         if len(uniform):  # these environments hold no draws back, so wind the generator back instead
             self.inner.np_random.bit_generator.state = self._before
             self.inner.np_random.random(self._drawn - len(uniform))
+
+    def stands_at(self, state: int) -> bool:
+        return bool(self.inner.s == state)
 
     def settle(self, state: int, action: int, elapsed: int) -> None:
         self.inner.s, self.inner.lastaction = state, action if elapsed else None

@@ -14,7 +14,7 @@ from rl_agents.learning.parts.experience import Experience, Policy
 from rl_agents.learning.parts.exploration import Explorer, Follow
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize, schedule
-from rl_agents.policies.domain import Domain
+from rl_agents.policies.domain import Domain, aligned
 from rl_agents.policies.forms import PolicyLike
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import discount, find_model
@@ -86,12 +86,12 @@ class RuleBuilder(RemembersArguments):
     def table(self, initial: ArrayLike = 0.0, shape: tuple[int, ...] | None = None) -> np.ndarray:
         """A new table.
 
-        - `initial`: a number, or an array of the table's shape.
+        - `initial`: a number, an array of the table's shape, or a pandas object, which is matched by label.
         - `shape`: by default (S, A).
         """
         table = np.zeros(shape or self.shape)
         if not (isinstance(initial, (int, float)) and initial == 0):
-            fill("initial", table, initial)
+            self._fill("initial", table, initial)
         return table
 
     def step_size(self, alpha: Schedule, shape: tuple[int, ...] | None = None, high: float = 1) -> StepSize:
@@ -147,13 +147,16 @@ class RuleBuilder(RemembersArguments):
     def _domain(self) -> Domain:
         return Domain.of_env(self.env)
 
-
-def fill(name: str, table: np.ndarray, values: Any) -> None:
-    given = np.asarray(values)
-    if given.dtype.kind not in "iuf" or given.shape not in ((), table.shape) or not np.isfinite(given).all():
-        misshapen = given.ndim and given.shape != table.shape
-        got = f"an array of shape {given.shape}" if misshapen else repr(values)
-        raise ValueError(
-            f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}"
-        )
-    table[...] = given
+    def _fill(self, name: str, table: np.ndarray, values: Any) -> None:
+        given = np.asarray(aligned(name, values, self._domain) if hasattr(values, "iloc") else values)
+        if (
+            given.dtype.kind not in "iuf"
+            or given.shape not in ((), table.shape)
+            or not np.isfinite(given).all()
+        ):
+            misshapen = given.ndim and given.shape != table.shape
+            got = f"an array of shape {given.shape}" if misshapen else repr(values)
+            raise ValueError(
+                f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}"
+            )
+        table[...] = given

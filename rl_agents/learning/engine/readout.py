@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rl_agents.learning.engine.building import RuleBuilder, fill
+from rl_agents.learning.engine.building import RuleBuilder
 from rl_agents.learning.engine.checkpoints import Watched
 from rl_agents.learning.engine.run import as_masks
 from rl_agents.learning.parts.experience import Experience, Policy, first_best
@@ -28,7 +28,7 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     @Q.setter
     def Q(self, values: ArrayLike) -> None:
-        fill("Q", self.Q, values)
+        self._fill("Q", self.Q, values)
 
     @property
     def V(self) -> np.ndarray:
@@ -43,7 +43,7 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
     def V(self, values: ArrayLike) -> None:
         if not hasattr(self.rule, "V"):
             raise AttributeError(f"V follows from Q in {type(self).__name__}: set Q")
-        fill("V", self.rule.V, values)
+        self._fill("V", self.rule.V, values)
 
     @property
     def policy(self) -> np.ndarray:

@@ -43,7 +43,10 @@ class Training:
 
     def choose_loop(self, state: int | None) -> None:
         env = stand_in(self.run.env, self.at_a_time)
-        self.loop = PlainLoop(self.run, state) if env is None else CompiledLoop(self.run, state, env)
+        if env is None or (state is not None and not env.stands_at(state)):
+            self.loop: PlainLoop | CompiledLoop = PlainLoop(self.run, state)
+        else:
+            self.loop = CompiledLoop(self.run, state, env)
 
     def advance(self, steps: int, episodes: int, report: Callable[[], Any]) -> None:
         """Train until the agent has done this many steps or episodes in all. `report` follows each chunk."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.policies.domain import Domain, rearranged
+from rl_agents.policies.domain import Domain, aligned, rearranged
 from rl_agents.policies.labelled import Labelled
 from rl_envs import MDP
 
@@ -12,13 +12,14 @@ MAX_INITIAL = 1e290  # leaves room for sweeps to add rewards before values count
 
 
 def initial_values(initial: Any, mdp: MDP) -> np.ndarray:
-    """(S + 1,) values from the user's `initial`: None, an array, or a result, which is matched by label."""
+    """(S + 1,) values from the user's `initial`: None, an array, or a result or Series, matched by label."""
     n_states = mdp.n_states
     V = np.zeros(n_states + 1)
     if isinstance(initial, Labelled):
         initial = rearranged(initial.V, initial._domain, Domain.of_model(mdp))  # type: ignore[attr-defined]
         initial = np.where(np.isnan(initial), 0, initial)
     if initial is not None:
+        initial = aligned("initial", initial, Domain.of_model(mdp))
         given = np.asarray(getattr(initial, "V", initial))
         if given.shape != (n_states,) or given.dtype.kind not in "iuf":
             raise ValueError(f"initial must be {n_states} values, not {given.dtype} of shape {given.shape}")

@@ -65,6 +65,14 @@ def test_a_table_that_is_edited_is_followed_even_in_mid_run():
     assert fast.history.returns.max() > 1000
 
 
+def test_a_callback_may_move_the_player():
+    def move(agent):
+        agent.env.unwrapped.s = 14
+
+    fast, slow = twins(rl.QLearning, ENVS[0])
+    assert everything(fast.learn(3000, callback=move)) == everything(slow.learn(3000, callback=move))
+
+
 def test_anything_else_takes_the_plain_loop(monkeypatch):
     class Subclass(FrozenLakeEnv):
         pass

@@ -263,3 +263,73 @@ def test_ties_and_endless_cycles_give_one_set_of_optimal_actions_in_any_order(se
                     rl.solve(second, **criterion)
             else:
                 assert optimal(one) == optimal(rl.solve(second, **criterion))
+
+
+def two_choices(tmp_path, first, second):
+    """One step, in which the first action pays 1 and the second 2."""
+    path = tmp_path / "model.csv"
+    rows = [f"s,{action},end,1,{reward},true" for action, reward in ((first, 1), (second, 2))]
+    path.write_text("\n".join(["state,action,next_state,probability,reward,terminated", *rows]))
+    return MDP.load(path, gamma=0.9)
+
+
+@pytest.mark.parametrize(
+    ("labels", "choice"),
+    [(("True", "False"), True), (("TRUE", "FALSE"), True), (("1.0", "1.5"), 1.0), (("1.0", "1.5"), 1)],
+)
+def test_a_flag_or_a_float_is_a_label_and_no_position(tmp_path, labels, choice):
+    mdp = two_choices(tmp_path, *labels)
+    assert rl.evaluate(mdp, {"s": choice}).value == rl.evaluate(mdp, lambda _: choice).value == 1
+
+
+def test_true_is_not_the_second_of_yes_and_no(tmp_path):
+    mdp = two_choices(tmp_path, "yes", "no")
+    assert rl.evaluate(mdp, {"s": 1}).value == 2
+    with pytest.raises(ValueError, match="no such action"):
+        rl.evaluate(mdp, {"s": True})
+    with pytest.raises(ValueError, match="no such action"):
+        rl.evaluate(mdp, rl.solve(two_choices(tmp_path, "False", "True")))
+
+
+def test_a_plan_over_numbers_serves_where_they_are_spelt_as_floats(tmp_path):
+    plan = rl.solve(two_choices(tmp_path, "0", "1"))
+    assert rl.evaluate(two_choices(tmp_path, "1.0", "0.0"), plan).value == 1
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        lambda stock: "order" if stock == 1 else "wait",
+        lambda stock: "order" if stock > 0 else "wait",
+        lambda stock: "order" if stock == "1" else "wait",
+        {0: "wait", 1: "order"}.__getitem__,
+    ],
+)
+def test_a_function_may_take_a_files_labels_as_numbers_or_as_text(tmp_path, policy):
+    path = tmp_path / "model.csv"
+    rows = [
+        f"{stock},{action},{stock},1,{int(action == 'order')}"
+        for stock in (0, 1)
+        for action in ("wait", "order")
+    ]
+    path.write_text("\n".join(["state,action,next_state,probability,reward", *rows]))
+    assert rl.evaluate(MDP.load(path, gamma=0.5), policy).V.tolist() == pytest.approx([0, 2])
+
+
+def test_first_values_from_pandas_go_by_label():
+    env = gym.make("rl_envs:Watermelon-v0")
+    best = rl.solve(env)
+    Q = pd.DataFrame(best.Q, best.states, best.actions).iloc[::-1, ::-1]
+    assert (rl.QLearning(env, initial=Q).Q == best.Q).all()
+    agent, V = rl.TD(env, BEST), pd.Series(best.V, best.states).iloc[[2, 0, 1]]
+    agent.V = V
+    assert agent.V.tolist() == best.V.tolist()
+    sweeps = [rl.value_iteration(env, initial=initial).iterations for initial in (V, best.V, None)]
+    assert sweeps[0] == sweeps[1] < sweeps[2]
+    with pytest.raises(ValueError, match="initial is for another problem"):
+        rl.TD(env, BEST, initial=pd.Series({"wet": 1.0}))
+
+
+def test_integer_actions_stay_integers_in_a_frame():
+    actions = rl.solve(gym.make("FrozenLake-v1"), gamma=0.9).to_frame()["action"]
+    assert {type(action) for action in actions} == {int, type(None)}
