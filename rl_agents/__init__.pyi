@@ -49,11 +49,13 @@ from .learning.prediction.monte_carlo import MonteCarloPrediction as MonteCarloP
 from .learning.prediction.td import TD as TD
 from .learning.prediction.td_lambda import TDLambda as TDLambda
 from .offline import Estimate as Estimate
+from .offline import Improvement as Improvement
 from .offline import Log as Log
 from .offline import collect as collect
 from .offline import estimate as estimate
 from .offline import fit_mdp as fit_mdp
 from .offline import fit_policy as fit_policy
+from .offline import improve as improve
 from .offline import read_policy as read_policy
 from .planning import Evaluation as Evaluation
 from .planning import PrecisionWarning as PrecisionWarning

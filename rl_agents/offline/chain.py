@@ -1,191 +1,114 @@
-"""What a policy does in the model counted from a log."""
+"""The values and visits of a policy in the model counted from a log."""
 
 import math
-import warnings
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from rl_agents.offline.bootstrap import Bootstrap
-from rl_agents.offline.fitting import Tally
-from rl_agents.offline.log import Log
-from rl_envs import MDP
-from rl_envs.checks import listing
-from rl_envs.model.labels import Labels
+from rl_agents.offline.counting import CountedModel
 from rl_envs.model.reach import distances
 
-BATCH = 50_000  # outcomes: resamples of a small chain are solved side by side, as one model
-ENDLESS = "in the log's model this policy may never end: give a horizon or a lower gamma"
+DENSE = 150  # states, up to which elimination is quicker than iterating
+ITERATIONS = 300  # a chain that needs more mixes slowly, as a grid does, and then its LU factors are sparse
+TOLERANCE = 1e-11
 
 
-class Rows(NamedTuple):
-    """Outcomes, as arrays that broadcast to (copies of the chain, outcomes)."""
-
-    state: Any
-    next_state: Any
-    probability: Any
-    reward: Any
-    terminated: Any
+class Endless(ValueError):
+    """Without a discount, the rewards never stop."""
 
 
 class Chain:
-    """The states that the policy can reach, numbered from 0, and the logged outcomes of its actions there.
+    """V = (Q weighted by `shares`) + `leak` * (Q weighted by `typical`) + `bonus`.
 
-    Where the policy takes an action that the log never tried, the chain leaves the log: it ends and pays
-    `assumed`.
+    `shares` are by pair. What they leave of 1 in a state is its leak, where it goes as a typical state does:
+    all of it, in a state that the log shows nothing of. `typical` adds up to 1 over all pairs.
     """
 
-    def __init__(self, log: Log, policy: np.ndarray, gamma: float, horizon: float) -> None:
-        self.log, self.policy, self.gamma = log, policy, gamma
-        self.horizon = horizon if gamma**horizon > 1e-16 else math.inf
-        tally, n_actions = Tally.of(log), len(log.actions)
-        state, action = np.divmod(tally.pair, n_actions)
-        taken = policy[state, action] > 0
-        starts = log.state[log.offsets[:-1]]
-        onward = taken & ~tally.terminated
-        roots = np.bincount(starts, minlength=len(log.states)) > 0
-        reached = distances(state[onward], tally.next_state[onward], roots) < np.inf
-        kept = taken & reached[state]
-        self.states = np.flatnonzero(reached)
-        self.number = number = np.where(reached, np.cumsum(reached) - 1, -1)
-        self.starts = number[starts]
-
-        # By outcome, and then by pair.
-        self.terminated = tally.terminated[kept]
-        self.next_state = np.where(self.terminated, 0, number[tally.next_state[kept]])
-        pairs, self.pair = np.unique(tally.pair[kept], return_inverse=True)
-        self.state, self.share = number[pairs // n_actions], policy[np.divmod(pairs, n_actions)]
-        # The log's steps that show one of those outcomes, and which.
-        self.steps = np.flatnonzero(kept[tally.of_step])
-        self.outcome = (np.cumsum(kept) - 1)[tally.of_step[self.steps]]
-
-        tries = log.counts.ravel()[pairs]
-        self.probability = np.bincount(self.outcome, minlength=len(self.pair)) / tries[self.pair]
-        self.reward = np.bincount(self.pair[self.outcome], log.reward[self.steps], len(pairs)) / tries
-        self.start = np.bincount(self.starts, minlength=len(self.states)) / log.n_episodes
-        tried = np.bincount(self.state, self.share, len(self.states))
-        self.leaving = np.where(tried < 1 - 1e-12, 1 - tried, 0)
-        self.assumed = 0.0
-
-    def chance_of_leaving(self) -> float:
-        """Discounted like a reward, which is how much the unknown can weigh in the value."""
-        if not self.leaving.any():
-            return 0.0
-        return float(
-            self.start @ self._solve(self._logged(self.probability, 0 * self.reward), self._leaving(1))[0]
-        )
-
-    def gaps(self, actions: Labels) -> str:
-        """Where the policy leaves the log, in words, the most visited states first."""
-        found, counts = [], self.log.counts
-        states = self.states[self.leaving > 0]
-        for state in states[np.argsort(-counts[states].sum(axis=1), kind="stable")].tolist():
-            missing = np.setdiff1d(np.flatnonzero(self.policy[state]), np.flatnonzero(counts[state]))
-            label = self.log.states[state]
-            found += [f"{actions[action]!r} in state {label!r}" for action in missing.tolist()]
-            found += [] if len(missing) else [f"any action in state {label!r}"]
-        return listing(found)
-
-    def values(self) -> np.ndarray:
-        return self._solve(self._logged(self.probability, self.reward), self._leaving(self.assumed))[0]
-
-    def resampled(self, bootstrap: Bootstrap) -> np.ndarray:
-        """The value of the policy in the model counted anew from each resample.
-
-        Resampling alone is blind to an outcome that an action has not shown yet, such as a rare failure, and
-        would claim certainty after a few lucky tries. So each action also gets about one extra try, whose
-        outcome is that of a random step logged in the same state under any action.
-        """
+    def __init__(
+        self,
+        model: CountedModel,
+        shares: np.ndarray,
+        gamma: float,
+        start: np.ndarray,
+        typical: np.ndarray | None = None,
+        bonus: Any = 0.0,
+    ) -> None:
         from scipy.sparse import csr_array
 
-        from rl_agents.planning.results import PrecisionWarning
+        self.model, self.shares, self.gamma, self.start, self.bonus = model, shares, gamma, start, bonus
+        leak = 1 - model.by_state(shares)
+        self.leak = np.where(leak > TOLERANCE, leak, 0)
+        self.typical = shares / shares.sum() if typical is None else typical
+        bounds = np.searchsorted(model.state, np.arange(model.n_states + 1))
+        self._choices = csr_array((shares, np.arange(len(shares)), bounds), (model.n_states, len(shares)))
 
-        def by_group(values: Any, rows: np.ndarray, groups: np.ndarray, size: int) -> Any:
-            return csr_array((np.broadcast_to(values, len(rows)), (rows, groups)), (size, bootstrap.n_groups))
+    def mean(self, Q: np.ndarray) -> np.ndarray:
+        """V from Q."""
+        return self._choices @ Q + self.leak * (self.typical @ Q) + self.bonus
 
-        group, pair = np.repeat(bootstrap.group, self.log.lengths)[self.steps], self.pair[self.outcome]
-        tables = (
-            by_group(1.0, self.outcome, group, len(self.pair)),
-            by_group(1.0, pair, group, len(self.share)),
-            by_group(self.log.reward[self.steps], pair, group, len(self.share)),
-            by_group(1 / len(self.starts), self.starts, bootstrap.group, len(self.states)),
-        )
-        by_state, visits = np.argsort(self.log.state, kind="stable"), self.log.counts.sum(axis=1)
-        first, visits = (column[self.states[self.state]] for column in (np.cumsum(visits) - visits, visits))
-        found, size = [], max(1, BATCH // (len(self.pair) + len(self.share) + len(self.states)))
-        for weights in np.split(bootstrap.weights, range(size, len(bootstrap.weights), size)):
-            times, tries, paid, start = ((table @ weights.T).T for table in tables)
-            extra = bootstrap.rng.standard_exponential(tries.shape)
-            step = by_state[first + bootstrap.rng.integers(visits, size=tries.shape)]
-            logged = self._logged(times / (tries + extra)[:, self.pair], paid / tries)
-            borrowed = self._borrowed(step, extra / (tries + extra))
-            # A resample that hardly ever ends has rough values, but only their rank among the others counts.
-            with warnings.catch_warnings(action="ignore", category=PrecisionWarning):
-                V = self._solve(logged, borrowed, self._leaving(self.assumed))
-            found.append((start * V).sum(axis=1))
-        return np.concatenate(found)
+    def taken(self, visits: np.ndarray) -> np.ndarray:
+        """By pair: how much each Q counts in these visits to the states."""
+        return visits[self.model.state] * self.shares + (visits @ self.leak) * self.typical
 
-    def surprises(self, V: np.ndarray) -> np.ndarray:
-        """By step of the log: reward + gamma * V(next_state) - Q(state, action), or 0 off the chain.
+    def values(self, guess: np.ndarray | None = None) -> np.ndarray:
+        """By state, over whole episodes."""
+        equations, rewards = self._equations
+        return _solve(equations, rewards, guess if guess is None else np.append(guess, guess.mean()))[:-1]
 
-        Under a horizon, V and Q are those of the time that is left.
-        """
-        found = np.zeros(len(self.log))
+    def visits(self) -> np.ndarray:
+        """By state: the discounted number of visits in a whole episode."""
+        return np.maximum(_solve(self._equations[0].T, np.append(self.start, 0))[:-1], 0)
 
-        def back_up(later: np.ndarray, part: Any) -> np.ndarray:
-            onward = self.gamma * later[self.next_state] * ~self.terminated
-            Q = self.reward + np.bincount(self.pair, self.probability * onward, len(self.share))
-            steps, outcome = self.steps[part], self.outcome[part]
-            found[steps] = self.log.reward[steps] + onward[outcome] - Q[self.pair[outcome]]
-            return np.bincount(self.state, self.share * Q, len(later)) + self.leaving * self.assumed
+    def forward(self, visits: np.ndarray, steps: int) -> Iterator[np.ndarray]:
+        """The discounted visits at each of so many steps, from those at the first."""
+        into = self.model.moves.T
+        yield visits
+        for _ in range(steps - 1):
+            yield (visits := self.gamma * (into @ self.taken(visits)))
 
-        if self.horizon == math.inf:
-            back_up(V, slice(None))
-            return found
-        time = self.steps - np.repeat(self.log.offsets[:-1], self.log.lengths)[self.steps]
-        order = np.argsort(time)
-        bounds, V = np.searchsorted(time[order], np.arange(self.horizon + 1)), np.zeros_like(V)
-        for t in reversed(range(int(self.horizon))):
-            V = back_up(V, order[bounds[t] : bounds[t + 1]])
-        return found
+    def backward(self, horizon: int) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+        """For each step from the last: its number, its discounted visits, V after it and its Q."""
+        # Only every so many steps' visits are kept, and the rest made again, so a long horizon fits in memory.
+        block, V = math.isqrt(horizon), np.zeros(self.model.n_states)
+        kept = [(t, visits) for t, visits in enumerate(self.forward(self.start, horizon)) if t % block == 0]
+        for first, begun in reversed(kept):
+            steps = list(enumerate(self.forward(begun, min(block, horizon - first)), first))
+            for t, visits in reversed(steps):
+                Q = self.model.reward + self.gamma * (self.model.moves @ V)
+                yield t, visits, V, Q
+                V = self.mean(Q)
 
-    def _logged(self, probability: np.ndarray, reward: np.ndarray) -> Rows:
-        """From probabilities by outcome and rewards by pair."""
-        chance = probability * self.share[self.pair]
-        return Rows(self.state[self.pair], self.next_state, chance, reward[..., self.pair], self.terminated)
+    @cached_property
+    def _equations(self) -> tuple[Any, np.ndarray]:
+        """I - gamma P and the rewards, with the typical state as one more."""
+        from scipy.sparse import csr_array, diags_array, eye_array, hstack, vstack
 
-    def _borrowed(self, step: np.ndarray, probability: np.ndarray) -> Rows:
-        """Each pair goes as one step of the log went."""
-        next_state, ended = self.number[self.log.next_state[step]], self.log.terminated[step]
-        outside = (next_state < 0) & ~ended
-        reward = self.log.reward[step] + outside * self.gamma * self.assumed
-        return Rows(self.state, np.maximum(next_state, 0), probability * self.share, reward, ended | outside)
+        model = self.model
+        moves = vstack([self._choices @ model.moves, csr_array((self.typical @ model.moves)[None])], "csr")
+        moves = hstack([self.gamma * moves, csr_array(np.append(self.leak, 0)[:, None])], "csr")
+        rewards = np.append(self._choices @ model.reward + self.bonus, self.typical @ model.reward)
+        if self.gamma == 1:
+            source, target = moves.nonzero()
+            ends = distances(target, source, moves.sum(axis=1) < 1 - TOLERANCE) < np.inf
+            reached = distances(source, target, np.append(self.start, 0) > 0) < np.inf
+            earning = distances(target, source, ~ends & (rewards != 0)) < np.inf
+            if (earning & reached).any():
+                raise Endless("in the log's model this policy may never end: give a horizon or a lower gamma")
+            moves, rewards = diags_array(ends * 1.0) @ moves, rewards * ends
+        return eye_array(len(rewards), format="csr") - moves, rewards
 
-    def _leaving(self, reward: float) -> Rows:
-        exits = np.flatnonzero(self.leaving)
-        return Rows(exits, 0, self.leaving[exits], reward, True)
 
-    def _solve(self, *parts: Rows) -> np.ndarray:
-        """(copies, states) values."""
-        from rl_agents.planning import evaluate
+def _solve(matrix: Any, right: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
+    from scipy.sparse.linalg import bicgstab, splu
 
-        copies, size = len(np.atleast_2d(parts[0].probability)), len(self.states)
-        shapes = [(copies, len(part.state)) for part in parts]
-        order = np.argsort(np.concatenate([part.state for part in parts]), kind="stable")
-        state, next_state, probability, reward, terminated = (
-            np.hstack(list(map(np.broadcast_to, column, shapes)))[:, order]
-            for column in zip(*parts, strict=True)
-        )
-        shift = size * np.arange(copies)[:, None]
-        scale = np.abs(reward).max() or 1.0  # the planner's tolerance is absolute
-        columns = state + shift, 0, next_state + shift, probability, reward / scale, terminated
-        model = MDP.from_outcomes(*columns, states=copies * size, actions=1)
-        horizon = None if self.horizon == math.inf else int(self.horizon)
-        steps = min(self.horizon, 1 / (1 - self.gamma) if self.gamma < 1 else 10 * self.log.lengths.max())
-        try:
-            V = evaluate(model, "uniform", gamma=self.gamma, horizon=horizon, tol=1e-9 * steps).V
-        except ValueError as error:  # it names states by the numbers of this chain
-            raise ValueError(ENDLESS) from error
-        if not np.isfinite(V).all():
-            raise ValueError(ENDLESS)
-        return scale * V.reshape(copies, size)
+    if len(right) <= DENSE:
+        return np.linalg.solve(matrix.toarray(), right)
+    # BiCGSTAB breaks down if its first residual is orthogonal to later ones, as a lone start state's is.
+    scale = np.abs(right).max() or 1.0
+    guess = np.random.default_rng(0).random(len(right)) if guess is None else guess / scale
+    with np.errstate(all="ignore"):
+        found, _ = bicgstab(matrix, right / scale, guess, rtol=TOLERANCE, maxiter=ITERATIONS)
+        solved = np.linalg.norm(matrix @ found - right / scale) <= 100 * TOLERANCE * math.sqrt(len(right))
+    return scale * found if solved else splu(matrix.tocsc()).solve(right)

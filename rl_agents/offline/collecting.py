@@ -6,10 +6,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rl_agents.offline.log import Log, check_size
+from rl_agents.offline.log import Log
+from rl_agents.offline.reading import check_size
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.reader import PolicyTable
-from rl_agents.problems import Problem, masks_bind, model_of
+from rl_agents.problems import Problem, make, masks_bind, model_of
 from rl_envs import checks
 from rl_envs.wrappers import time_limit
 
@@ -34,12 +35,23 @@ def collect(
 ) -> Log:
     """Run `policy` on an environment with discrete spaces, and log each step with its probability.
 
-    `max_steps` truncates episodes. With neither that nor a time limit, an episode of a million steps is an
-    error. The log numbers states and actions as the environment does, and takes a model's labels.
+    The log numbers states and actions as the environment does, and takes a model's labels.
+
+    - `env`: an environment, its id or a model.
+    - `policy`: any form that `evaluate` takes.
+    - `episodes`: how many to run.
+    - `seed`: seeds the environment and the policy's draws.
+    - `max_steps`: truncates episodes. With neither that nor a time limit, a million steps are an error.
+
+    >>> import rl_agents as rl
+    >>> rl.collect("Watermelon-v0", episodes=5, seed=0).n_episodes
+    5
     """
     episodes = checks.integer("episodes", episodes, 1)
     limit = None if max_steps is None else checks.integer("max_steps", max_steps, 1)
-    if not isinstance(env, (gym.Env, str)):
+    if isinstance(env, str):
+        env = make(env)
+    elif not isinstance(env, gym.Env):
         env = gym.make("Tabular-v0", mdp=model_of(env), max_episode_steps=limit)
     behaviour = Behaviour(env, policy)
     env_seed, own_seed = np.random.SeedSequence(seed).spawn(2)

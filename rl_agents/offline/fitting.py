@@ -2,41 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rl_agents.offline.log import Log
+from rl_agents.offline.counting import CountedModel
+from rl_agents.offline.log import Log, check_log
 from rl_envs import MDP, checks
 from rl_envs.checks import listing
 from rl_envs.model.labels import Finder
 
 
-class Tally(NamedTuple):
-    """The distinct outcomes in a log, sorted by pair."""
-
-    pair: np.ndarray
-    next_state: np.ndarray
-    terminated: np.ndarray
-    of_step: np.ndarray  # each step's outcome
-
-    @classmethod
-    def of(cls, log: Log) -> "Tally":
-        import pandas as pd
-
-        width = 2 * len(log.states)
-        key = log.pair * width + (2 * log.next_state + log.terminated)
-        of_step, keys = pd.factorize(key, sort=True, size_hint=min(len(key), 2**17))
-        pair, rest = np.divmod(keys, width)
-        return cls(pair, rest >> 1, (rest & 1) > 0, of_step)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedMDP(MDP):
-    """A model counted from a log, which also says what the log does not show."""
+    """A model counted from a log, which also says what the log does not show.
 
-    counts: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # (S, A): tries of each action
-    unseen: tuple[Any, ...] = ()  # states that an episode entered and went on from, with no step logged
+    - `counts`: (S, A), the tries of each action.
+    - `unseen`: the states that an episode entered and went on from, with no step logged.
+
+    >>> import rl_agents as rl
+    >>> rl.fit_mdp(rl.collect("Watermelon-v0", episodes=50, seed=0)).untried
+    []
+    """
+
+    counts: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    unseen: tuple[Any, ...] = ()
 
     @property
     def untried(self) -> list[tuple[Any, Any]]:
@@ -48,19 +38,30 @@ class FittedMDP(MDP):
         return f"{super().__repr__()[:-1]}; fitted, with {gaps}>"
 
 
-def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None = None) -> FittedMDP:
+def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None = None, start: Any = None) -> FittedMDP:
     """The model whose probabilities are the log's frequencies and whose rewards are its means.
 
-    An action that was never tried in a state is masked there. A state with no logged step is terminal if
-    episodes only ever ended in it. Otherwise it is worth `unseen_value`; by default it pays the worst logged
-    reward, or 0 if that is lower, for ever, so that no plan is drawn into the unknown.
+    A plan for this model takes its luck for skill, and promises too much: to act on a log, use `improve`.
+
+    - `log`: an action that it never tried in a state is masked there. A state with no logged step is terminal
+      if episodes only ever ended in it.
+    - `gamma`: the discount to keep with the model.
+    - `unseen_value`: the worth of any other state with no logged step. By default it pays the worst logged
+      reward, or 0 if that is lower, for ever, so that no plan is drawn into the unknown.
+    - `start`: a state, or {state: probability}. By default, where the log's episodes start or, for loose
+      transitions, where they are.
+
+    >>> import rl_agents as rl
+    >>> model = rl.fit_mdp(rl.collect("Watermelon-v0", episodes=50, seed=0), gamma=0.9)
+    >>> rl.solve(model).action("dry")
+    'water'
     """
     check_log(log)
-    tally, (n_states, n_actions) = Tally.of(log), log.counts.shape
-    times = np.bincount(tally.of_step)
+    counted, (n_states, n_actions) = CountedModel(log), log.counts.shape
+    possible = counted.probability > 0
     entered, continued = np.zeros((2, n_states), dtype=bool)
-    entered[tally.next_state] = continued[tally.next_state[~tally.terminated]] = True
-    idle = log.counts.sum(axis=1) == 0
+    entered[counted.next_state] = continued[counted.next_state[possible & ~counted.terminated]] = True
+    idle = counted.visits == 0
     unseen = tuple(log.states[state] for state in np.flatnonzero(idle & continued).tolist())
     if gamma == 1 and unseen and unseen_value is None:
         raise ValueError(
@@ -73,13 +74,14 @@ def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None 
     unknown = np.flatnonzero(np.repeat(idle & ~terminal, n_actions))
     ends = unseen_value is not None
     paid = checks.number("unseen_value", unseen_value) if ends else min(log.reward.min(), 0)
-    logged = (
-        tally.pair,
-        tally.next_state,
-        times / log.counts.ravel()[tally.pair],
-        np.bincount(tally.of_step, log.reward) / times,
-        tally.terminated,
-    )
+    reward = counted.paid / counted.times
+    if log.unknown >= 0:  # the outcomes that stand in for open steps take on their rewards too
+        goes_on = ~counted.terminated
+        times = np.maximum(counted.by_pair(counted.times * goes_on), 1)
+        mean = (counted.by_pair(counted.paid * goes_on) / times)[counted.pair]
+        reward += goes_on * (mean - counted.continuing_mean(reward))
+    pairs = (counted.state * n_actions + counted.action)[counted.pair]
+    logged = (x[possible] for x in (pairs, counted.next_state, counted.probability, reward, counted.terminated))
     assumed = np.broadcast_arrays(unknown, unknown // n_actions, 1.0, paid, ends)
     pair, *columns = map(np.concatenate, zip(logged, assumed, strict=True))
     model = FittedMDP.from_outcomes(
@@ -88,7 +90,7 @@ def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None 
         states=log.states,
         actions=log.actions,
         gamma=gamma,
-        start=np.bincount(log.state[log.offsets[:-1]], minlength=n_states) / log.n_episodes,
+        start=log.starts(start),
         terminal=terminal,
         mask=(log.counts > 0) | idle[:, None],
     )
@@ -98,9 +100,14 @@ def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None 
 def fit_policy(log: Log, *, features: Any = None, penalty: float = 0.0) -> np.ndarray:
     """(S, A) probabilities of the policy that made the log, in the order of `log.states` and `log.actions`.
 
-    They are each state's frequencies, and uniform where there are none. With `features` they come from
-    logistic regression, which carries over to rare states. Features are an (S, d) array, or a mapping or
-    function from state to d numbers; `penalty` is the weight of an L2 term on the standardised weights.
+    - `log`: without features, the result is each state's frequencies, and uniform where there are none.
+    - `features`: an (S, d) array, or a mapping or function from state to d numbers. The result then comes
+      from logistic regression, which carries over to rare states.
+    - `penalty`: the weight of an L2 term on the standardised weights of that regression.
+
+    >>> import rl_agents as rl
+    >>> rl.fit_policy(rl.collect("KArmedBandit-v0", [1], episodes=5, max_steps=1)).tolist()
+    [[0.0, 1.0]]
     """
     check_log(log)
     legal = np.ones(log.counts.shape, bool) if log.domain.legal is None else log.domain.legal
@@ -160,8 +167,3 @@ def _features(log: Log, features: Any) -> np.ndarray:
     if not (finite := np.isfinite(X).all(axis=1)).all():
         raise ValueError(f"the features of state {log.states[int(finite.argmin())]!r} are not all finite")
     return X
-
-
-def check_log(log: Any) -> None:
-    if not isinstance(log, Log):
-        raise TypeError(f"expected a Log, from Log.read, Log.from_frame or collect, not {type(log).__name__}")

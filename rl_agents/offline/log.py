@@ -1,6 +1,6 @@
 """Episodes that have already happened."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,25 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rl_agents.offline.datasets import minari_fields
+from rl_agents.offline.reading import COLUMNS, INDICES, check_size, log_fields
 from rl_agents.policies.domain import Domain
 from rl_agents.spaces import Numbering
+from rl_envs import checks
 from rl_envs.files.atomic import FileName
-from rl_envs.files.headings import Columns, Headings
+from rl_envs.files.headings import Headings
 from rl_envs.files.tables import frame_table, label_column, read_table, write_table
-from rl_envs.model.labels import Labels
+from rl_envs.model.labels import UNKNOWN, Finder, Labels
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rl_envs.files.columns import Table
-
-MAX_PAIRS = 100_000_000
-INDICES = "state_index", "action_index", "next_state_index"  # these keep the order of labels in a saved log
-COLUMNS = Columns(
-    required=("episode", "state", "action", "reward", "next_state", "terminated"),
-    optional=("truncated", "probability", *INDICES),
-    numbers=("reward", "probability", *INDICES),
-)
 Order = Iterable[Hashable] | None
 
 
@@ -34,22 +28,35 @@ Order = Iterable[Hashable] | None
 class Log:
     """Steps grouped into episodes. Make one with `read`, `from_frame`, `from_minari` or `collect`.
 
-    Episode i is steps `offsets[i]` to `offsets[i + 1]`. One whose last step is not `terminated` was cut
-    short: it is truncated, not ended.
+    - `states`, `actions`: the labels.
+    - `offsets`: episode i is steps `offsets[i]` to `offsets[i + 1]`.
+    - `state`, `action`, `next_state`: by step, numbers into the labels. Where a table does not say, the next
+      state is "(end)" after a terminated step and "(unknown)" after an open one.
+    - `reward`, `terminated`: by step. An episode whose last step is not terminated is truncated, not ended.
+    - `probability`: by step, that with which the action was chosen, if it was logged.
+    - `mask`: (S, A) legal actions, where an environment said which.
+    - `spaces`: that environment's, to ask a policy's `predict`.
+    - `advised`: (S, A) masks that it showed without enforcing them, as Taxi does.
+    - `loose`: the steps are transitions from no known episodes, so the log does not show where those start.
+
+    >>> import rl_agents as rl
+    >>> rl.collect("KArmedBandit-v0", episodes=3, max_steps=2, seed=0).lengths.tolist()
+    [2, 2, 2]
     """
 
     states: Labels
     actions: Labels
     offsets: np.ndarray
-    state: np.ndarray  # by step, a number into `states`
+    state: np.ndarray
     action: np.ndarray
     reward: np.ndarray
     next_state: np.ndarray
     terminated: np.ndarray
-    probability: np.ndarray | None = None  # with which the logged action was chosen
-    mask: np.ndarray | None = None  # (S, A) legal actions, where an environment said which
-    spaces: tuple[Numbering, Numbering] | None = None  # that environment's, to ask a policy's `predict`
-    advised: np.ndarray | None = None  # (S, A) masks that it showed without enforcing them, as Taxi does
+    probability: np.ndarray | None = None
+    mask: np.ndarray | None = None
+    spaces: tuple[Numbering, Numbering] | None = None
+    advised: np.ndarray | None = None
+    loose: bool = False
 
     def __post_init__(self) -> None:
         check_size(len(self.states), len(self.actions))
@@ -68,9 +75,13 @@ class Log:
         states: Order = None,
         actions: Order = None,
         exact_labels: bool = False,
+        one_step: bool = False,
+        time_format: str | None = None,
     ) -> "Log":
-        """From a table with the columns episode, state, action, reward, next_state and terminated, and
-        optionally truncated and probability. Labels are text.
+        """From a table with the columns state, action and reward. Labels are text.
+
+        It may also have episode, time, next_state, terminated, truncated and probability. Without next_state,
+        a row leads to its episode's next row. Without episode, the rows are loose transitions.
 
         - `path`: a CSV or TSV file, which may be compressed, a .parquet file or an .xlsx workbook.
         - `columns`: {our name: the table's heading}. A list of headings makes a tuple of their cells, and
@@ -80,81 +91,61 @@ class Log:
         - `states`, `actions`: the labels in their order. Otherwise a saved log keeps its own, numbers are
           sorted, and other labels come as they first appear.
         - `exact_labels`: labels such as "Dry" and "dry" differ, and are no typing mistake.
+        - `one_step`: each row is a whole episode, as in a bandit's log. Rows with a probability and neither
+          episode nor next_state are taken to be.
+        - `time_format`: as for `strptime`, such as "%d/%m/%Y", where the dates leave it in doubt.
+
+        >>> import pathlib, tempfile
+        >>> import rl_agents as rl
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "log.csv")
+        ...     _ = path.write_text("user,state,action,reward\\nu1,new,call,0\\nu1,warm,offer,8")
+        ...     rl.Log.read(path, columns={"episode": "user"})
+        <Log: 2 steps in 1 episodes (1 truncated), 3 states, 2 actions>
         """
-        return cls._from_table(
-            read_table(path, COLUMNS, columns, encoding, sheet), states, actions, exact_labels
-        )
+        table = read_table(path, COLUMNS, columns, encoding, sheet)
+        one_step = checks.flag("one_step", one_step)
+        return cls(**log_fields(table, states, actions, exact_labels, one_step, time_format))
 
     @classmethod
     def from_frame(
-        cls, frame: "pd.DataFrame", *, columns: Headings = None, states: Order = None, actions: Order = None
+        cls,
+        frame: "pd.DataFrame",
+        *,
+        columns: Headings = None,
+        states: Order = None,
+        actions: Order = None,
+        one_step: bool = False,
+        time_format: str | None = None,
     ) -> "Log":
-        """From `frame`, whose labels stay as they are. The other parameters are those of `read`."""
-        return cls._from_table(frame_table(frame, COLUMNS, columns), states, actions, True)
+        """From a DataFrame.
+
+        - `frame`: has the columns that `read` takes. Its labels stay as they are.
+        - `columns`, `states`, `actions`, `one_step`, `time_format`: as for `read`.
+
+        >>> import pandas as pd
+        >>> import rl_agents as rl
+        >>> frame = pd.DataFrame({"state": "home", "action": ["red", "blue"], "reward": [1, 0]})
+        >>> rl.Log.from_frame(frame, one_step=True).n_episodes
+        2
+        """
+        table, one_step = frame_table(frame, COLUMNS, columns), checks.flag("one_step", one_step)
+        return cls(**log_fields(table, states, actions, True, one_step, time_format))
 
     @classmethod
     def from_minari(cls, dataset: Any) -> "Log":
-        """From a Minari dataset with discrete spaces, or the id of one on this machine."""
-        if isinstance(dataset, str):
-            try:
-                import minari
-            except ImportError:
-                raise ImportError(
-                    'this needs Minari: install the extra with pip install ".[minari]"'
-                ) from None
-            dataset = minari.load_dataset(dataset, download=False)
-        spaces = Numbering(dataset.observation_space), Numbering(dataset.action_space, "action")
-        check_size(spaces[0].size, spaces[1].size)
-        parts = []
-        for episode in dataset.iterate_episodes():
-            seen, action = spaces[0].numbers(episode.observations), spaces[1].numbers(episode.actions)
-            if len(seen) != len(action) + 1 or np.any(episode.terminations[:-1]):
-                raise ValueError(f"episode {episode.id} is not one run from a first observation to a last")
-            if not np.isfinite(episode.rewards).all():
-                raise ValueError(f"episode {episode.id} has a reward that is not finite")
-            if len(action):
-                parts.append((seen[:-1], action, episode.rewards, seen[1:], episode.terminations))
-        if not parts:
-            raise ValueError("the dataset has no steps")
-        offsets = np.cumsum([0, *(len(part[0]) for part in parts)])
-        state, action, reward, next_state, terminated = map(np.concatenate, zip(*parts, strict=True))
-        steps = state, action, reward.astype(float), next_state, terminated.astype(bool)
-        return cls(spaces[0].labels(), spaces[1].labels(), offsets, *steps, spaces=spaces)
+        """From a Minari dataset with discrete spaces. An `action_mask` in its infos is kept.
 
-    @classmethod
-    def _from_table(cls, table: "Table", state_order: Order, action_order: Order, exact: bool) -> "Log":
-        episode, terminated = table.groups("episode"), table.flags("terminated")
-        states, state, next_state = table.states(terminated, exact, state_order, sort=True)
-        actions, action = table.labels("action", exact, action_order, sort=True)
-        reward = table.numbers("reward")
-        probability = table.numbers("probability", 0, 1) if "probability" in table else None
-        if probability is not None and not probability.all():
-            raise table.error(probability.argmin(), "probability is 0, yet the action was taken")
-
-        # Episodes may be interleaved, as in a log of many customers sorted by time.
-        rows: Any = np.argsort(episode, kind="stable") if (episode[1:] < episode[:-1]).any() else slice(None)
-        stopped = (terminated | table.flags("truncated"))[rows]
-        episode, state, next_state = episode[rows], state[rows], next_state[rows]
-        goes_on = episode[1:] == episode[:-1]
-        if (broken := goes_on & (stopped[:-1] | (state[1:] != next_state[:-1]))).any():
-            step = int(broken.argmax())
-            before, here = np.arange(len(table))[rows][step : step + 2]
-            if stopped[step]:
-                raise table.error(here, f"this episode already stopped in row {table.rows[before]}")
-            raise table.error(
-                here,
-                f"state is {states[state[step + 1]]!r}, but row {table.rows[before]} of the same episode led "
-                f"to {states[next_state[step]]!r}. An episode's rows must be complete and in time order",
-            )
-        offsets = np.flatnonzero(np.concatenate([[True], ~goes_on, [True]]))
-        steps = state, action[rows], reward[rows], next_state, terminated[rows]
-        return cls(states, actions, offsets, *steps, None if probability is None else probability[rows])
+        - `dataset`: the dataset, or the id of one on this machine.
+        """
+        return cls(**minari_fields(dataset))
 
     def save(self, path: FileName) -> None:
         """Write to `path`, in any format that `read` takes. Episodes are numbered from 0."""
         write_table(self._frame(label_column), path)
 
     def to_frame(self) -> "pd.DataFrame":
+        """A row for each step, which `from_frame` reads back."""
         return self._frame(lambda kind, labels, numbers: _objects(labels)[numbers]).infer_objects()
 
     def _frame(self, labelled: Any) -> "pd.DataFrame":
@@ -175,6 +166,8 @@ class Log:
             columns["probability"] = self.probability
         if not all(isinstance(labels, range) for labels in (self.states, self.actions)):
             columns |= zip(INDICES, (self.state, self.action, self.next_state), strict=True)
+        if self.loose:
+            del columns["episode"], columns["truncated"]
         return pd.DataFrame(columns)
 
     def episodes(self) -> Iterator[list[tuple[Any, Any, float, Any, bool]]]:
@@ -201,6 +194,33 @@ class Log:
         return ~self.terminated[self.offsets[1:] - 1]
 
     @cached_property
+    def times(self) -> np.ndarray:
+        """By step: how many came before it in its episode."""
+        return np.arange(len(self)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    @cached_property
+    def unknown(self) -> int:
+        """The number of the state "(unknown)", or -1 if no step is open."""
+        return self.states.index(UNKNOWN) if isinstance(self.states, tuple) and UNKNOWN in self.states else -1
+
+    def starts(self, given: Any = None) -> np.ndarray:
+        """(S,): the share of episodes that start in each state.
+
+        - `given`: a state or {state: probability}, to take instead.
+        """
+        if given is None:
+            return np.bincount(self.state[self.offsets[:-1]], minlength=len(self.states)) / self.n_episodes
+        start, finder = np.zeros(len(self.states)), Finder(self.states)
+        for label, share in given.items() if isinstance(given, Mapping) else [(given, 1)]:
+            if (state := finder.find(label)) is None or not self.counts[state].any():
+                close = checks.suggestion(label, self.states) if state is None else ""
+                raise ValueError(f"the log has no step from the start {label!r}{close}")
+            start[state] += checks.number("a start probability", share, 0, 1)
+        if abs(start.sum() - 1) > 1e-6:
+            raise ValueError(f"the start's probabilities add up to {start.sum():.9g}, not 1")
+        return start / start.sum()
+
+    @cached_property
     def pair(self) -> np.ndarray:
         """By step: `state * len(actions) + action`."""
         return self.state * np.int64(len(self.actions)) + self.action
@@ -223,14 +243,13 @@ class Log:
     def __repr__(self) -> str:
         episodes = f"{self.n_episodes:,} episodes ({self.truncated.sum():,} truncated)"
         labels = f"{len(self.states):,} states, {len(self.actions):,} actions"
-        return f"<Log: {len(self):,} steps in {episodes}, {labels}>"
+        steps = "loose transitions" if self.loose else f"steps in {episodes}"
+        return f"<Log: {len(self):,} {steps}, {labels}>"
 
 
-def check_size(n_states: int, n_actions: int) -> None:
-    if n_states * n_actions > MAX_PAIRS:
-        raise ValueError(
-            f"{n_states:,} states by {n_actions:,} actions is past a log's limit of {MAX_PAIRS:,} pairs"
-        )
+def check_log(log: Any) -> None:
+    if not isinstance(log, Log):
+        raise TypeError(f"expected a Log, from Log.read, Log.from_frame or collect, not {type(log).__name__}")
 
 
 def _objects(labels: Labels) -> np.ndarray:

@@ -5,16 +5,14 @@ import numpy as np
 from rl_agents.offline.log import Log
 
 
-class Weights:
+class ImportanceWeights:
     """Covers the steps before `horizon`. A step's weight is the product of its episode's ratios so far."""
 
     def __init__(self, log: Log, target: np.ndarray, behaviour: np.ndarray, horizon: float) -> None:
         from rl_agents.learning.parts.importance import ratio
 
-        episode = np.repeat(np.arange(log.n_episodes), log.lengths)
-        time = np.arange(len(log)) - log.offsets[episode]
-        self.steps = np.flatnonzero(time < horizon)
-        self.episode, self.time = episode[self.steps], time[self.steps]
+        self.steps = np.flatnonzero(log.times < horizon)
+        self.time = log.times[self.steps]
         self.lengths = np.minimum(log.lengths, horizon).astype(np.int64)
         self.first = np.cumsum(self.lengths) - self.lengths
         ratios = ratio(target[self.steps], np.maximum(behaviour[self.steps], np.finfo(float).tiny))
@@ -41,6 +39,11 @@ class Weights:
 
     def by_episode(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.first)
+
+    def returns(self, log: Log, gamma: float) -> np.ndarray:
+        """Each episode's discounted return, unweighted."""
+        discounts = gamma ** np.arange(self.lengths.max())
+        return self.by_episode(discounts[self.time] * log.reward[self.steps])
 
 
 def rescaled(logs: np.ndarray) -> tuple[np.ndarray, float]:

@@ -68,8 +68,8 @@ def look(text: str) -> str:
 
 
 def heading(cell: Any) -> str:
-    """The same for next_state, Next State and NextState."""
-    return re.sub(r"[\W_]", "", plain(cell).casefold())
+    """The same for next_state, Next State and NextState. A prime is spelled out, to tell s' from s."""
+    return re.sub(r"[\W_]", "", re.sub(r"^(s|state)['\u2019\u2032]$", r"\1prime", plain(cell).casefold()))
 
 
 def plain(cell: Any) -> str:

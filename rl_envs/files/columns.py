@@ -1,14 +1,14 @@
 """The columns of a table as checked labels, numbers and flags. Every error names its row."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from rl_envs.files import cells, numerals
+from rl_envs.files import cells, dates, numerals
 from rl_envs.files.coded import Coded
 from rl_envs.files.headings import Columns
 from rl_envs.files.sheet import Sheet
@@ -23,6 +23,8 @@ class Table:
         self.source, self.rows, self.text = source, sheet.rows, text
         self._parts = {name: [sheet.data[at] for at in places] for name, places in sheet.positions.items()}
         self._separator, self._numeric = sheet.separator, [name for name in columns.numbers if name in self]
+        self._given = columns.given
+        self._unused = [cell for at, cell in enumerate(sheet.headings) if at not in sheet.data]
         self._kept: Any = slice(None)  # of the sheet's rows
         self._codings: dict[str, Coded] = {}
         empty = np.ones(len(self), dtype=bool)
@@ -80,6 +82,24 @@ class Table:
         """A number for each row, shared by equal cells and counted from 0 in order of first appearance."""
         return self._filled(name).codes
 
+    def times(self, name: str, time_format: str | None) -> np.ndarray:
+        """A whole number for each row, in the order of the column's numbers or dates."""
+        column = self._filled(name)
+        try:
+            return dates.ranks(list(map(str, column.cells)), time_format)[column.codes]
+        except dates.BadTime as error:
+            row, cell = (column.codes == error.position).argmax(), column.cells[error.position]
+            raise self.error(row, f"{name} {cell!r:.60} {error}") from None
+
+    def check_unused(self, name: str, likely: Sequence[str]) -> None:
+        """Refuse to go without a column while one of these headings is unused, unless the user said to."""
+        for heading in self._unused:
+            if cells.heading(heading) in likely and name not in self._given:
+                raise ValueError(
+                    f"{self.source}: if {heading!r} is the {name}, pass columns={{{name!r}: {heading!r}}}. "
+                    f"If it is not, pass columns={{{name!r}: None}}"
+                )
+
     def labels(
         self, name: str, exact: bool, order: Any = None, sort: bool = False
     ) -> tuple[Labels, np.ndarray]:
@@ -97,6 +117,8 @@ class Table:
         self, terminated: np.ndarray, exact: bool, order: Any = None, sort: bool = False
     ) -> tuple[Labels, np.ndarray, np.ndarray]:
         """The same for state and next_state together. A terminated row may leave next_state empty."""
+        if len(self._parts["state"]) != len(self._parts["next_state"]):
+            raise ValueError("columns must give next_state as many headings as state, in the same order")
         state, onward = self._filled("state"), self._filled("next_state", unless=terminated)
         numbers = {label: number for number, label in enumerate(state.cells)}
         merged = [numbers.setdefault(label, len(numbers)) for label in onward.cells]

@@ -17,7 +17,7 @@ ALIASES = {
     "reward_spread": ("spread",),
     "gamma": ("discount", "discountfactor"),
 }
-DOUBTFUL = {"terminated": ("done", "isdone")}  # "done" is often true at a time limit too
+DOUBTFUL = {"terminated": ("done", "isdone", "dones")}  # "done" is often true at a time limit too
 Headings = (
     Mapping[str, Any] | None
 )  # {our name: a heading, a list of them, or None if there is no such column}
@@ -38,6 +38,7 @@ class Columns:
     optional: tuple[str, ...]
     numbers: tuple[str, ...]
     given: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=ALIASES.copy)
 
     def under(self, headings: Headings) -> "Columns":
         """The same columns, under the user's headings."""
@@ -57,17 +58,19 @@ class Columns:
             if not given[name] and name in self.required:
                 raise ValueError(f"the table needs a column for {name}")
         widths = [len(given.get(name, [name])) for name in ("state", "next_state") if name in names]
-        if len(set(widths)) > 1:
+        if len(set(widths)) > 1 and ("next_state" in self.required or given.get("next_state")):
             raise ValueError("columns must give next_state as many headings as state, in the same order")
         return replace(self, given=given)
 
     def header(self, rows: Iterable[Sequence[Any]]) -> Header:
         """The first of the top rows that has most of the required columns or, if none has any, most cells."""
         wanted = [{cells.heading(x) for x in self.given.get(name, [name])} for name in self.required]
+        usual = {alias: cells.heading(name) for name, known in self.aliases.items() for alias in known}
         best = Header(0, 0, 0, [])
         for number, row in zip(range(1, TOP_ROWS + 1), rows, strict=False):
             found = [heading for heading in map(cells.heading, row[:MAX_COLUMNS]) if heading]
-            header = Header(sum(parts <= set(found) for parts in wanted), len(found), number, row)
+            meant = {*found, *(usual[heading] for heading in found if heading in usual)}
+            header = Header(sum(parts <= meant for parts in wanted), len(found), number, row)
             if header.known > best.known or (not best.known and header.filled > best.filled):
                 best = header
             if best.known == len(wanted):
@@ -85,11 +88,11 @@ class Columns:
         for name in names:
             places = [place for place, heading in others.items() if heading == cells.heading(name)]
             places = places or [
-                place for place, heading in others.items() if heading in ALIASES.get(name, ())
+                place for place, heading in others.items() if heading in self.aliases.get(name, ())
             ]
             if len(places) > 1:
                 both = " and ".join(repr(headings[place]) for place in places[:2])
-                raise ValueError(f"there are two columns named {name!r}: {both}")
+                raise ValueError(f"there are two columns named {name!r}: {both}. " f"Choose with columns={{{name!r}: HEADING}}")
             if places:
                 found[name] = places
                 del others[places[0]]

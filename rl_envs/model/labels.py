@@ -13,6 +13,7 @@ from rl_envs.checks import suggestion
 
 Labels = Sequence[Any]
 END = "(end)"  # the next state of a terminated row that names none
+UNKNOWN = "(unknown)"  # that of a log's row after which the episode went on unrecorded
 
 
 @dataclass(frozen=True)

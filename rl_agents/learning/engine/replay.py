@@ -8,7 +8,7 @@ import numpy as np
 from rl_agents.policies.domain import Domain
 from rl_agents.spaces import Numbering
 from rl_envs import checks
-from rl_envs.model.labels import Finder
+from rl_envs.model.labels import UNKNOWN, Finder
 
 
 class Step(NamedTuple):
@@ -22,7 +22,9 @@ class Step(NamedTuple):
 def steps_of(episodes: Iterable[Iterable[Sequence[Any]]]) -> list[list[Step]]:
     """The episodes that have steps, checked. A last step terminates unless it says otherwise."""
     if hasattr(episodes, "episodes"):  # a Log, which was checked when it was made
-        return [list(map(Step._make, episode)) for episode in episodes.episodes()]
+        # A step whose next state was not logged has nothing to bootstrap from.
+        known = ([Step(*step) for step in steps if step[3] != UNKNOWN] for steps in episodes.episodes())
+        return list(filter(None, known))
 
     def checked(step: Any, last: bool) -> Step:
         if not (isinstance(step, (tuple, list)) and len(step) in (4, 5)):
