@@ -40,7 +40,9 @@ def families(shapes: list[tuple[str, int, int, float, int, float]]) -> list[Fami
 
 # The constants in rl_agents.offline were chosen on the first set.
 SETS = {
-    "tuning": families([("random", 60, 4, 0.95, 3, 0.6), ("ring", 30, 2, 0.9, 3, 0.5), ("random", 400, 12, 0.9, 2, 0.7)]),
+    "tuning": families(
+        [("random", 60, 4, 0.95, 3, 0.6), ("ring", 30, 2, 0.9, 3, 0.5), ("random", 400, 12, 0.9, 2, 0.7)]
+    ),
     "held-out": families(
         [("random", 20, 25, 0.9, 4, 0.5), ("ring", 100, 5, 0.95, 2, 0.8), ("random", 1000, 2, 0.92, 5, 0.4)]
     ),
@@ -82,7 +84,7 @@ class Problem:
             self.behaviour = family.greed * self.best + (1 - family.greed) * self.behaviour
 
     def value(self, policy: Any, horizon: int | None = None) -> float:
-        return rl.evaluate(self.mdp, policy, horizon=horizon).value
+        return rl.evaluate(self.mdp, policy, gamma=self.family.gamma, horizon=horizon).value
 
     def log(self) -> rl.Log:
         rng, family, steps = self.rng, self.family, []
@@ -190,9 +192,13 @@ def main() -> None:
         print(f"| family | {' | '.join(fields)} |\n|---{'|--:' * len(fields)}|")
         rows = []
         for family in SETS[name]:
-            found = coverage(family, options.logs).ravel() if options.estimate else study(family, options.logs)
+            found = (
+                coverage(family, options.logs).ravel() if options.estimate else study(family, options.logs)
+            )
             rows.append(found)
-            print(f"| {' '.join(map(str, family[:6]))} | {' | '.join(f'{x:.2f}' for x in found)} |", flush=True)
+            print(
+                f"| {' '.join(map(str, family[:6]))} | {' | '.join(f'{x:.2f}' for x in found)} |", flush=True
+            )
         table = np.array(rows)
         summary = {"mean": table.mean(axis=0), "least": table.min(axis=0)}
         summary["3,000 episodes"] = table[[family.episodes == 3000 for family in SETS[name]]].mean(axis=0)

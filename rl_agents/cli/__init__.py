@@ -40,5 +40,10 @@ def main() -> None:
         message = re.sub(
             r"columns=\{'(\w+)': (?:None|(.+?))(?:, \.\.\.)?\}", r"-c \1=\2", message
         )  # as it is typed here
+        message = re.sub(
+            r"\b(one_step|time_format|start(?==STATE))=(True)?",
+            lambda found: f"--{found[1].replace('_', '-')}{'' if found[2] else ' '}",
+            message,
+        )
         print("melon:", *message.split(), file=sys.stderr)
         sys.exit(2 if usage else 1)

@@ -80,7 +80,7 @@ def read_policy(name: str, columns: list[str] | None, encoding: str | None, exac
 
     if name == "uniform":
         return name
-    with naming_unused_columns("value", "runner_up", "loss"):
+    with naming_unused_columns("value", "runner_up", "loss", "changed", "behaviour", "count", "advantage"):
         return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
 
 

@@ -7,4 +7,15 @@ from rl_agents.offline.improving import Improvement, improve
 from rl_agents.offline.log import Log
 from rl_agents.policies.files import read_policy
 
-__all__ = ["Estimate", "FittedMDP", "Improvement", "Log", "collect", "estimate", "fit_mdp", "fit_policy", "improve", "read_policy"]
+__all__ = [
+    "Estimate",
+    "FittedMDP",
+    "Improvement",
+    "Log",
+    "collect",
+    "estimate",
+    "fit_mdp",
+    "fit_policy",
+    "improve",
+    "read_policy",
+]

@@ -38,7 +38,9 @@ class FittedMDP(MDP):
         return f"{super().__repr__()[:-1]}; fitted, with {gaps}>"
 
 
-def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None = None, start: Any = None) -> FittedMDP:
+def fit_mdp(
+    log: Log, *, gamma: float | None = None, unseen_value: float | None = None, start: Any = None
+) -> FittedMDP:
     """The model whose probabilities are the log's frequencies and whose rewards are its means.
 
     A plan for this model takes its luck for skill, and promises too much: to act on a log, use `improve`.
@@ -81,7 +83,9 @@ def fit_mdp(log: Log, *, gamma: float | None = None, unseen_value: float | None 
         mean = (counted.by_pair(counted.paid * goes_on) / times)[counted.pair]
         reward += goes_on * (mean - counted.continuing_mean(reward))
     pairs = (counted.state * n_actions + counted.action)[counted.pair]
-    logged = (x[possible] for x in (pairs, counted.next_state, counted.probability, reward, counted.terminated))
+    logged = (
+        x[possible] for x in (pairs, counted.next_state, counted.probability, reward, counted.terminated)
+    )
     assumed = np.broadcast_arrays(unknown, unknown // n_actions, 1.0, paid, ends)
     pair, *columns = map(np.concatenate, zip(logged, assumed, strict=True))
     model = FittedMDP.from_outcomes(

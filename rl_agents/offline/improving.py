@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # because the means are already shrunk, and the changes must also pass together.
 EVIDENCE = 0.5
 TOGETHER = 1.64  # standard deviations by which the gain must exceed 0, which is a chance of 95%
+UNSEEN = 0.25  # of the gain: what the tuning families with rare rewards gained unseen
 MAX_ITERATIONS = 20
 SETTLED = 0.1  # iteration stops when it adds less than this share of the gain's standard error
 EVIDENCE_COLUMNS = "changed", "behaviour", "count", "advantage"
@@ -122,20 +123,25 @@ def improve(
     from scipy.special import stdtrit
 
     check_log(log)
-    gamma, confidence = checks.number("gamma", gamma, 0, 1), checks.number("confidence", confidence, 0.5, 0.999)
+    gamma, confidence = (
+        checks.number("gamma", gamma, 0, 1),
+        checks.number("confidence", confidence, 0.5, 0.999),
+    )
     with progress_bar("Improving", progress) as show:
         model = CountedModel(log)
         try:
             baseline = Baseline(model, gamma, log.starts(start), log.n_episodes if start is None else np.inf)
             policy, posterior, V = _iterate(baseline, show)
-            gain, error = baseline.gain(policy, posterior, V)
+            gain, error, unseen = baseline.gain(policy, posterior, V)
         except Endless:
             raise ValueError("at gamma 1 an episode may never end in the log's model: lower gamma") from None
     if not (gain > TOGETHER * error and baseline.can_matter()):
-        policy, posterior, gain, error = model.frequency, baseline.posterior, 0.0, 0.0
+        policy, posterior, gain, error, unseen = model.frequency, baseline.posterior, 0.0, 0.0, 0.0
     error = np.hypot(error, baseline.error)
 
-    margin = stdtrit(len(log) - 1, (1 + confidence) / 2) * error if len(log) > 1 and log.reward.any() else np.inf
+    margin = (
+        stdtrit(len(log) - 1, (1 + confidence) / 2) * error if len(log) > 1 and log.reward.any() else np.inf
+    )
     Q = posterior.shrunk.Q
     evidence = (
         model.by_state(policy != model.frequency)[model.state] > 0,
@@ -146,7 +152,7 @@ def improve(
     pairs = {"state": model.state, "action": model.action, "probability": policy}
     return Improvement(
         gain,
-        (float(gain - margin), float(gain + margin)),
+        (float(gain - margin), float(gain + margin + unseen)),
         float(baseline.start @ baseline.V),
         log.domain._replace(terminal=model.visits == 0),
         pairs | dict(zip(EVIDENCE_COLUMNS, evidence, strict=True)),
@@ -183,17 +189,17 @@ class Baseline:
         """By pair: weights that turn the policy's Q into its gain, by the performance difference lemma."""
         return self.visits[self.model.state] * (policy - self.model.frequency)
 
-    def gain(self, policy: np.ndarray, posterior: Posterior, V: np.ndarray) -> tuple[float, float]:
-        """The gain of a policy whose values are `V`, and its standard error."""
+    def gain(self, policy: np.ndarray, posterior: Posterior, V: np.ndarray) -> tuple[float, float, float]:
+        """The gain of a policy whose values are `V`, its standard error, and how much more may be unseen."""
         model, pair = self.model, self.model.pair_of_step
         before = self.visits[model.state] * model.frequency
-        visits, shift = posterior.chain(policy, self.start).visits()[model.state], self.shift(policy)
+        chain, shift = posterior.chain(policy, self.start), self.shift(policy)
+        visits = chain.visits()[model.state]
         moved, on_prior = visits * policy - before, 1 - posterior.shrunk.trust
-        # Shrinking V also hides that the favoured actions lead to better states. The plain V still shows it,
-        # with more noise, so the gain is put half way between the two.
+        # Shrinking V also hides that the favoured actions lead to better states. The plain V still shows it.
         hidden = self.posterior.trend_of(visits * (policy - model.frequency) * on_prior)
         hidden -= posterior.trend_of(shift * on_prior)
-        variance = posterior.variance_of(moved) + posterior.doubt_of(shift) + (hidden / 2) ** 2
+        variance = posterior.variance_of(moved) + posterior.doubt_of(shift) + hidden**2
 
         # It is also uncertain how often the behaviour comes to the states that gain, and where episodes start.
         arrivals = (before / model.tries)[pair] * (posterior.errors - self.posterior.errors)
@@ -201,7 +207,12 @@ class Baseline:
         variance = max(variance + arrivals @ (arrivals + 2 * own), variance / 2)
         gains = V - self.V
         variance += self.start @ (gains - self.start @ gains) ** 2 / self.episodes
-        return float(shift @ posterior.shrunk.Q + hidden / 2), float(np.sqrt(variance))
+        gain = float(shift @ posterior.shrunk.Q + hidden)
+        # Where the log cannot tell states apart, it misses what the policy gains by reaching better ones.
+        unseen = (
+            UNSEEN * gain * np.average(chain.leak, weights=model.visits) * (1 - model.log.terminated.mean())
+        )
+        return gain, float(np.sqrt(variance)), float(self.gamma * unseen)
 
 
 def _iterate(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarray, Posterior, np.ndarray]:

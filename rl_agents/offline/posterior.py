@@ -21,9 +21,9 @@ ROUNDS = 3  # of fitting the trend and the effects' variance in turn; more chang
 NORMAL_KURTOSIS = 3.0
 FALSE_ALARMS = 0.02  # the chance that noise alone makes any state stand out from the prior
 SLOPE_EVIDENCE = 2.3  # standard errors, below which a slope of the trend is taken to be 0
-# No prior is exactly right, so this share of what it takes off a value counts as a standard error.
-MISFIT = 0.12
-TREND_MISFIT = 0.05
+# No prior is exactly right. This share of what it takes off a value, and of what its trend adds, counts as a
+# standard error: it is the size of the biases seen on the benchmark's tuning families.
+MISFIT = 0.15
 
 
 class Shrunk(NamedTuple):
@@ -87,8 +87,7 @@ class Posterior:
         trend = sum((on_prior @ error) ** 2 for error in self._trend_errors)
         taken_off = weights @ (self.means - self.shrunk.Q)
         predicted = self.trend_of(on_prior)
-        misfit = np.array([MISFIT * taken_off, TREND_MISFIT * predicted])
-        return float(spread**2 + trend + misfit @ misfit)
+        return float(spread**2 + trend + MISFIT**2 * (taken_off**2 + predicted**2))
 
     def shows_differences(self) -> bool:
         """Whether the pairs differ by more than noise: within states, along the trend or between states."""
@@ -158,6 +157,7 @@ class Posterior:
         """Weighted least squares within states, one predictor at a time on what the earlier ones leave."""
         precision, share = self._weights(self.spread)
         self.trend, self._trend_errors = np.zeros(len(precision)), []
+        residuals = self._centred(self.means, share)
         earlier: list[tuple[np.ndarray, np.ndarray]] = []
         for predictor in self.model.predictors:
             centred = self._centred(predictor, share)
@@ -168,16 +168,21 @@ class Posterior:
                 continue
             error = 1 / np.sqrt(precision @ centred**2)
             earlier.append((error * predictor, error * centred))
-            self._trend_errors.append(error * centred)
-            z = error * (precision * centred) @ self.means
-            if abs(z) > SLOPE_EVIDENCE:
-                self.trend += (z - 1 / z) * error * predictor
+            weights = error * precision * centred
+            z = weights @ residuals
+            residuals = residuals - z * error * centred
+            # The sandwich estimate is the larger where a few rare outcomes make the slope.
+            doubt = max(np.linalg.norm(weights * residuals), 1.0)
+            self._trend_errors.append(doubt * error * centred)
+            if abs(z) > SLOPE_EVIDENCE * doubt:
+                self.trend += z * error * predictor
 
     def _standing_out(self) -> np.ndarray:
         """By pair: the variance of effects that its state proves by itself, whatever other states show."""
         from scipy.special import chdtri
 
-        precision, share = self._weights(0.0)
+        # One rare outcome proves nothing, so each mean is also in doubt by the largest error seen.
+        precision, share = self._weights((np.abs(self.errors).max() / self.model.tries) ** 2)
         rivals = np.bincount(self.model.state)[self.model.state] - 1
         states = np.count_nonzero(self.model.visits)
         limit = chdtri(np.arange(1, rivals.max() + 2), FALSE_ALARMS / states)[rivals - 1]

@@ -92,7 +92,9 @@ class Columns:
             ]
             if len(places) > 1:
                 both = " and ".join(repr(headings[place]) for place in places[:2])
-                raise ValueError(f"there are two columns named {name!r}: {both}. " f"Choose with columns={{{name!r}: HEADING}}")
+                raise ValueError(
+                    f"there are two columns named {name!r}: {both}. Choose with columns={{{name!r}: HEADING}}"
+                )
             if places:
                 found[name] = places
                 del others[places[0]]

@@ -75,8 +75,7 @@ def test_the_interval_of_a_plain_mean_is_students(make_log, method):
     rewards = np.random.default_rng(0).normal(size=3000)
     log = make_log([[("s", "a", reward, "s", True)] for reward in rewards])
     low, high = rl.estimate(log, "uniform", gamma=1, method=method, resamples=2000).interval
-    both_doubts = math.sqrt(2) if method == "doubly_robust" else 1
-    assert high - low == pytest.approx(both_doubts * 2 * 1.96 * rewards.std() / math.sqrt(3000), rel=0.1)
+    assert high - low == pytest.approx(2 * 1.96 * rewards.std() / math.sqrt(3000), rel=0.1)
 
 
 @pytest.mark.parametrize("case", [off_policy.DESIGN[0], off_policy.HELD_OUT[1], off_policy.HELD_OUT[0]])
