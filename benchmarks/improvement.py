@@ -34,8 +34,8 @@ class Family(NamedTuple):
 
 
 def families(shapes: list[tuple[str, int, int, float, int, float]]) -> list[Family]:
-    kinds = itertools.product(shapes, ("dense", "noisy", "rare"), ("good", "poor"), (50, 300, 3000))
-    return [Family(*shape[:3], *kind, *shape[3:]) for shape, *kind in kinds]
+    kinds: Any = itertools.product(shapes, ("dense", "noisy", "rare"), ("good", "poor"), (50, 300, 3000))
+    return [Family._make([*shape[:3], *kind, *shape[3:]]) for shape, *kind in kinds]
 
 
 # The constants in rl_agents.offline were chosen on the first set.
@@ -161,7 +161,9 @@ def study(family: Family, logs: int, peer: bool = True) -> Score:
         peers.append(np.array(others) / possible)
     safe, covered, claimed, gain, error, width = np.transpose(rows)
     tightness = np.sqrt(np.mean(error**2)) / np.median(width / 2)
-    return Score(*map(np.mean, (safe, covered, claimed, gain)), np.mean(peers, axis=0).max(), tightness)
+    return Score._make(
+        [*map(np.mean, (safe, covered, claimed, gain)), np.mean(peers, axis=0).max(), tightness]
+    )
 
 
 def coverage(family: Family, logs: int) -> np.ndarray:

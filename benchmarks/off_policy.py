@@ -60,6 +60,14 @@ HELD_OUT = [
     Case("RandomWalk-v0", {}, 1, 200, 50, 1, 1),
 ]
 
+# Here the data is plentiful, so an interval that nearly always covers is too wide.
+PLENTIFUL = [
+    Case("KArmedBandit-v0", {}, 1, 1, 3000, 1, 0),
+    Case("Garnet-v0", {"states": 10, "actions": 3, "seed": 3}, 0.9, 4, 2000, 1, 0.6),
+    Case("ExactBlackjack-v0", {}, 1, 30, 5000, 1, 0.5),
+]
+SETS = {"design": DESIGN, "held-out": HELD_OUT, "plentiful": PLENTIFUL}
+
 
 class Score(NamedTuple):
     coverage: float  # a refusal counts as a miss
@@ -104,18 +112,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=int, default=200, help="simulated logs for each row")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
-    parser.add_argument("--only", choices=["design", "held-out"])
+    parser.add_argument("--only", choices=SETS)
     options = parser.parse_args()
-    for name, cases in ("design", DESIGN), ("held-out", HELD_OUT):
+    for name, cases in SETS.items():
         if options.only not in (None, name):
             continue
-        print(f"\n### {name.capitalize()} problems: coverage, error\n")
+        print(f"\n### {name.capitalize()} problems: coverage, error, median width\n")
         headings = ["Problem", "Episodes", "Random share", "Effective share", "Refused", *options.methods]
         print(f"| {' | '.join(headings)} |\n|---{'|--:' * (len(headings) - 1)}|")
         for case in cases:
             scores = list(study(case, options.logs, options.methods).values())
             shares = f"{case.behaviour:g} to {case.target:g}", f"{scores[0].effective_share:.1%}"
-            cells = (f"{score.coverage:.1%}, {score.error:.3g}" for score in scores)
+            cells = (f"{score.coverage:.1%}, {score.error:.3g}, {score.width:.3g}" for score in scores)
             row = case.env, case.episodes, *shares, scores[0].refused, *cells
             print(f"| {' | '.join(map(str, row))} |", flush=True)
 

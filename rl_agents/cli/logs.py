@@ -215,9 +215,16 @@ def _read_log(
     from rl_agents import Log
     from rl_agents.progress import progress_bar
 
-    options = table_options(columns, encoding) | {"one_step": one_step, "time_format": time_format}
+    options = table_options(columns, encoding)
     with naming_unused_columns(), progress_bar("Reading", _is_long(path)):
-        return Log.read(path, sheet=sheet, exact_labels=exact_labels, **options)
+        return Log.read(
+            path,
+            sheet=sheet,
+            exact_labels=exact_labels,
+            one_step=one_step,
+            time_format=time_format,
+            **options,
+        )
 
 
 def _is_long(log: Path) -> bool:

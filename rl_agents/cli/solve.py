@@ -151,7 +151,9 @@ def _report(
     criterion = [f"gamma {gamma:.15g}", *[f"horizon {horizon}"] * bool(horizon), *["per step"] * average]
     value = "unknown, as the start is" if math.isnan(found.value) else f"{found.value:z.{digits}f}"
     print(f"\nValue from the start: {value} ({', '.join(criterion)})")
-    print(f"Error at most {found.error_bound:.1e}, by {found.method}")
+    print(f"Solver's error at most {found.error_bound:.1e}, by {found.method}, if the model is exact")
+    if problem.spec.id == "Tabular-v0":  # a model file
+        print("A model fitted to a log is not, and can promise far too much: see melon improve")
     if saved:
         print(f"Saved: {saved}")
 

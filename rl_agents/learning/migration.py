@@ -23,9 +23,7 @@ def from_format_1(kind: type, env: Env, parameters: dict[str, Any], arrays: Arra
         parameters["explore"] = EpsilonGreedy(0.3) if given[1] is None else given[1]
     if "OptimisticPlanning" in names:
         arrays["rule.optimistic"], plan = arrays["rule.hopes"], arrays["rule.plan"]
-        plan.dtype.names = tuple(
-            "upper_bound" if name == "dream" else name for name in plan.dtype.names or ()
-        )
+        plan.dtype.names = tuple("upper_bound" if name == "dream" else name for name in plan.dtype.names or ())
     if issubclass(kind, Predictor) and (domain := Domain.of_env(env)).advised is not None:
         # A predictor kept to Taxi's masks, so the policy that it has been evaluating is the masked one.
         for name in [name for name in arrays if name.endswith("explorer.table")]:

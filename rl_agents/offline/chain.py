@@ -70,7 +70,7 @@ class Chain:
 
     def backward(self, horizon: int) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         """For each step from the last: its number, its discounted visits, V after it and its Q."""
-        # Only every so many steps' visits are kept, and the rest made again, so a long horizon fits in memory.
+        # Keeping only some steps' visits, and making the rest again, lets a long horizon fit in memory.
         block, V = math.isqrt(horizon), np.zeros(self.model.n_states)
         kept = [(t, visits) for t, visits in enumerate(self.forward(self.start, horizon)) if t % block == 0]
         for first, begun in reversed(kept):

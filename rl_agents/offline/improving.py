@@ -22,9 +22,10 @@ from rl_envs.model.labels import Labels
 if TYPE_CHECKING:
     import pandas as pd
 
-# An action is dropped if it is this many posterior standard deviations below the best. The bar is low
-# because the means are already shrunk, and the changes must also pass together.
-EVIDENCE = 0.5
+# An action is dropped if it is this many posterior standard deviations below the best. The first bar is low
+# because the means are already shrunk, and the changes must also pass together. If they fail, a few clear
+# ones may have been lost among many doubtful ones, so the second is tried.
+EVIDENCE = 0.5, 3.0
 TOGETHER = 1.64  # standard deviations by which the gain must exceed 0, which is a chance of 95%
 UNSEEN = 0.25  # of the gain: what the tuning families with rare rewards gained unseen
 MAX_ITERATIONS = 20
@@ -131,12 +132,9 @@ def improve(
         model = CountedModel(log)
         try:
             baseline = Baseline(model, gamma, log.starts(start), log.n_episodes if start is None else np.inf)
-            policy, posterior, V = _iterate(baseline, show)
-            gain, error, unseen = baseline.gain(policy, posterior, V)
+            policy, posterior, (gain, error, unseen) = _search(baseline, show)
         except Endless:
             raise ValueError("at gamma 1 an episode may never end in the log's model: lower gamma") from None
-    if not (gain > TOGETHER * error and baseline.can_matter()):
-        policy, posterior, gain, error, unseen = model.frequency, baseline.posterior, 0.0, 0.0, 0.0
     error = np.hypot(error, baseline.error)
 
     margin = (
@@ -201,7 +199,7 @@ class Baseline:
         hidden -= posterior.trend_of(shift * on_prior)
         variance = posterior.variance_of(moved) + posterior.doubt_of(shift) + hidden**2
 
-        # It is also uncertain how often the behaviour comes to the states that gain, and where episodes start.
+        # Also in doubt: how often the behaviour comes to the states that gain, and where episodes start.
         arrivals = (before / model.tries)[pair] * (posterior.errors - self.posterior.errors)
         own = (moved * posterior.shrunk.trust / model.tries)[pair] * posterior.errors
         variance = max(variance + arrivals @ (arrivals + 2 * own), variance / 2)
@@ -215,15 +213,29 @@ class Baseline:
         return gain, float(np.sqrt(variance)), float(self.gamma * unseen)
 
 
-def _iterate(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarray, Posterior, np.ndarray]:
-    """The last policy, the posterior of its action values, and its state values."""
+def _search(
+    baseline: Baseline, show: Callable[[float], None]
+) -> tuple[np.ndarray, Posterior, tuple[float, float, float]]:
+    """The policy by pair, the posterior of its action values, and its `Baseline.gain`."""
+    for evidence in EVIDENCE if baseline.can_matter() else ():
+        policy, posterior, V = _iterate(baseline, evidence, show)
+        gain, error, unseen = baseline.gain(policy, posterior, V)
+        if gain > TOGETHER * error and (policy != baseline.model.frequency).any():
+            return policy, posterior, (gain, error, unseen)
+    return baseline.model.frequency, baseline.posterior, (0.0, 0.0, 0.0)
+
+
+def _iterate(
+    baseline: Baseline, evidence: float, show: Callable[[float], None]
+) -> tuple[np.ndarray, Posterior, np.ndarray]:
+    """Policy iteration: the last policy, the posterior of its action values, and its state values."""
     model, posterior, V = baseline.model, baseline.posterior, baseline.V
-    policy = _supported(posterior)
+    policy = _supported(posterior, evidence)
     for iteration in range(1, MAX_ITERATIONS + 1):
         V = posterior.chain(policy, baseline.start).values(V)
         posterior = Posterior(model, V, baseline.gamma)
         show(1 - 0.5**iteration)
-        better = _supported(posterior)
+        better = _supported(posterior, evidence)
         added = (baseline.shift(better) - baseline.shift(policy)) @ posterior.shrunk.Q
         if iteration == MAX_ITERATIONS or abs(added) <= SETTLED * baseline.error:
             break
@@ -231,13 +243,13 @@ def _iterate(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndar
     return policy, posterior, V
 
 
-def _supported(posterior: Posterior) -> np.ndarray:
+def _supported(posterior: Posterior, evidence: float) -> np.ndarray:
     """The behaviour, with the probability of each action that is clearly worse moved to the best."""
     model, Q, variance = posterior.model, posterior.shrunk.Q, posterior.uncertainty()
     gap = model.highest(Q) - Q
     best = model.frequency * (gap <= posterior.resolution)
     best /= model.by_state(best)[model.state]
     doubt = np.sqrt(variance + model.by_state(best * variance)[model.state])
-    dropped = model.frequency * (gap > EVIDENCE * doubt + posterior.resolution)
+    dropped = model.frequency * (gap > evidence * doubt + posterior.resolution)
     policy = model.frequency - dropped + best * model.by_state(dropped)[model.state]
     return np.where(policy > 1 - 1e-12, 1.0, policy)

@@ -13,7 +13,7 @@ from rl_agents.offline.weights import ImportanceWeights
 Answer = tuple[float, np.ndarray]  # a value, and how far its interval reaches below and above
 # A policy that was chosen from a log hardly ever goes against it. It is taken to be one if it does so by
 # less than this share of what noise would cause.
-TOO_AGREEABLE = 0.25
+TOO_AGREEABLE = 0.5
 
 
 class ModelEstimate:
@@ -69,7 +69,7 @@ class ModelEstimate:
         if self.horizon == math.inf:
             visits = ending.visits()
         else:
-            visits = sum(ending.forward(ending.start, int(self.horizon)))
+            visits = sum(ending.forward(ending.start, int(self.horizon)), np.zeros(model.n_states))
         return float(np.clip(visits @ gaps, 0, 1))
 
     def answer(
@@ -77,14 +77,15 @@ class ModelEstimate:
     ) -> Answer:
         """With `weights` it is doubly robust. With `own`, the policy is a sample of the one asked about."""
         model, log, pair, posterior = self.model, self.model.log, self.model.pair_of_step, self.posterior
-        value, sway, leverage = self.value, self.sway, (self.taken / (model.tries + 1))[pair]
+        value, sway, leverage = self.value, self.sway, self.taken / (model.tries + 1)
         if weights is not None:
-            weight = np.zeros(len(log))
+            weight: np.ndarray = np.zeros(len(log))
             weight[weights.steps] = self.gamma**weights.time * weights.shares()
-            value += weight @ self.errors
+            value += float(weight @ self.errors)
             # The model has already counted each pair's mean error, so only the weights' variation adds any.
             weight -= (np.bincount(pair, weight) / model.tries)[pair]
-            sway, leverage = sway + weight * self.errors, np.abs(leverage + weight)
+            sway = sway + weight * self.errors
+            leverage = np.sqrt(leverage**2 + np.bincount(pair, weight**2) / model.tries)
         if own:
             advantage = posterior.means - model.by_state(self.policy * posterior.means)[model.state]
             sway = sway + (self.taken * advantage / model.tries)[pair]
@@ -93,13 +94,12 @@ class ModelEstimate:
             terms += self.V[log.state[log.offsets[:-1]]] / log.n_episodes
 
         # One more try might go as the worst or the best step from the same state did, under any action.
-        unseen, most = np.zeros(2), np.zeros(len(model.tries))
-        np.maximum.at(most, pair, leverage)
+        unseen = np.zeros(2)
         for side, sign in enumerate((-1, 1)):
             extreme = np.zeros(len(model.tries))
             np.maximum.at(extreme, pair, sign * posterior.errors)
             means = sign * posterior.means
-            unseen[side] = sign * (most * (model.highest(means + extreme) - means)).max()
+            unseen[side] = sign * (leverage * (model.highest(means + extreme) - means)).max()
         # Errors about a pair's own mean lack one try's variance, which is all of it after a single try.
         lacking = (self.taken / model.tries) ** 2 @ posterior.noise
         return value, bootstrap.margins(terms, unseen, log.n_episodes, lacking)
@@ -110,18 +110,38 @@ class ModelEstimate:
         `deviations` is how many standard errors to allow for the doubt about that, which the interval's
         lower `margin` partly covers already.
         """
+        model, posterior, visits = self.model, self.posterior, self.model.by_state(self.taken)
+        chosen = self._agrees(posterior, visits)
+        if not chosen and self.horizon < math.inf and self.gamma < 1:  # most plans are made with no horizon
+            chosen = self._agrees(Posterior(model, self.chain.values(), self.gamma), visits)
+        if not chosen or margin == math.inf:
+            return 0.0
+        moved = self.taken - visits[model.state] * model.frequency
+        flattery = max(moved @ (posterior.means - posterior.shrunk.Q), self._close_calls(visits))
+        doubt = deviations * math.sqrt(posterior.doubt_of(moved))
+        return max(float(flattery + math.hypot(doubt, margin) - margin), 0.0)
+
+    def _agrees(self, posterior: Posterior, visits: np.ndarray) -> bool:
+        """Whether the policy looks worse than the behaviour in fewer states than noise would make it."""
         from scipy.special import ndtr
 
-        model, posterior = self.model, self.posterior
-        visits, shift = model.by_state(self.taken), self.policy - model.frequency
+        model, shift = self.model, self.policy - self.model.frequency
         lead = model.by_state(shift * posterior.means)
         error = np.sqrt(model.by_state(shift**2 * posterior.variance)) + posterior.resolution
         z = np.abs(lead) / error
-        by_noise = error * (np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi) - z * ndtr(-z))
-        by_noise *= model.by_state(np.abs(shift)) > 1e-9
-        if not visits @ np.maximum(-lead, 0) < TOO_AGREEABLE * (visits @ by_noise):
-            return 0.0
-        moved = self.taken - visits[model.state] * model.frequency
-        flattery = moved @ (posterior.means - posterior.shrunk.Q)
-        doubt = deviations * math.sqrt(posterior.doubt_of(moved))
-        return max(float(flattery + math.hypot(doubt, margin) - margin), 0.0) if margin < math.inf else 0.0
+        by_noise = error * (_density(z) - z * ndtr(-z)) * (model.by_state(np.abs(shift)) > 1e-9)
+        return bool(visits @ np.maximum(-lead, 0) < TOO_AGREEABLE * (visits @ by_noise))
+
+    def _close_calls(self, visits: np.ndarray) -> float:
+        """What luck adds to a sure choice against its closest rival, by Stein's lemma, with no prior."""
+        model, means, variance = self.model, self.posterior.means, self.posterior.variance
+        sure = 1.0 * (self.policy == 1)
+        gap = model.by_state(sure * means)[model.state] - means
+        error = np.sqrt(model.by_state(sure * variance)[model.state] + variance)
+        # The gap's own noise lowers the density of a tie by the root of 2.
+        luck = math.sqrt(2) * error * _density(gap / error) * (1 - sure)
+        return float((visits[model.state] * sure) @ model.highest(luck))
+
+
+def _density(z: np.ndarray) -> np.ndarray:
+    return np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)

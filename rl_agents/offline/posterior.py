@@ -136,6 +136,9 @@ class Posterior:
         squares /= scale
         kurtosis, skew = squares @ squares / self._freedom, squares @ self.errors / self._freedom
         prior_tries = max(kurtosis, NORMAL_KURTOSIS) * (1 + skew**2 / scale)
+        # Nor does it mean anything if the variances differ no more than normal samples make them.
+        dispersion = (np.sum((own / scale - freedom) ** 2) - 2 * freedom.sum()) / (freedom @ freedom + 1)
+        prior_tries = max(prior_tries, 2 / max(dispersion, 1e-6))
         in_state = (self._sum(own) + prior_tries * pooled) / (self._sum(freedom) + prior_tries)
         return (own + prior_tries * in_state) / (freedom + prior_tries), (own + in_state) / model.tries
 
@@ -172,7 +175,7 @@ class Posterior:
             z = weights @ residuals
             residuals = residuals - z * error * centred
             # The sandwich estimate is the larger where a few rare outcomes make the slope.
-            doubt = max(np.linalg.norm(weights * residuals), 1.0)
+            doubt = max(float(np.linalg.norm(weights * residuals)), 1.0)
             self._trend_errors.append(doubt * error * centred)
             if abs(z) > SLOPE_EVIDENCE * doubt:
                 self.trend += z * error * predictor

@@ -9,6 +9,7 @@ from rl_agents.offline.log import Log
 from rl_agents.offline.weights import ImportanceWeights, effective_size, rescaled
 
 FEW = 5  # effective episodes. Under that, unequal weights are too few to show how unequal they can be.
+NOISE = 1.5  # standard errors by which the weights may fall short of their mean by chance
 MOSTLY_MISSING = 0.5  # of the weight, beyond which the logged returns say little of the policy's
 
 
@@ -34,11 +35,13 @@ def importance_sampling(
     # Weights average 1. What they lack beyond their own noise is on episodes that the log did not happen on.
     size, (scaled, top) = effective_size(logs), rescaled(logs)
     scale = math.exp(min(top, 300)) / log.n_episodes
-    missing = max(1 - scale * (scaled.sum() + scaled.std() * math.sqrt(log.n_episodes)), 0)
+    missing = max(1 - scale * (scaled.sum() + NOISE * scaled.std() * math.sqrt(log.n_episodes)), 0)
     if size < min(FEW, log.n_episodes - 1e-9) or missing > MOSTLY_MISSING:
         return value, np.array([-math.inf, math.inf])
-    heaviest = 1 / (scaled.sum() + 1) if method == "weighted" else scale
-    unseen = heaviest * reach if method == "weighted" else heaviest * reach - value / log.n_episodes
+    # One more episode: as far out as any so far, or of a typical weight and with an extreme return.
+    weight = 1 / (size + 1)
+    unseen = np.array([min(weight * reach[0], terms.min()), max(weight * reach[1], terms.max())])
+    unseen -= terms.mean()
     margins = bootstrap.margins(terms, unseen, log.n_episodes)
     return value, margins + missing * np.array([min(reach[0], 0), max(reach[1], 0)])
 

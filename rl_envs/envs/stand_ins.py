@@ -37,11 +37,7 @@ def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None
         return None
     if found.author is TabularEnv:
         made: StandIn = StandIn(env, found.model.dynamics)
-    elif (
-        _is_stock_toy_text(found)
-        and steps > CHECK_STEPS + len(found.model) / STATES_PER_STEP
-        and (table := _toy_text_table(found)) is not None
-    ):
+    elif _is_stock_toy_text(found) and steps > CHECK_STEPS + len(found.model) / STATES_PER_STEP and (table := _toy_text_table(found)) is not None:
         made = ToyTextStandIn(env, table)
     else:
         return None

@@ -109,13 +109,7 @@ class TabularEnv(gym.Env[Any, Any]):
             self._last = action, reward
             if self.render_mode == "human":
                 self.render()
-        return (
-            state,
-            reward,
-            terminated,
-            False,
-            {"action_mask": dynamics.masks[state].copy()} if self._masked else {},
-        )
+        return state, reward, terminated, False, {"action_mask": dynamics.masks[state].copy()} if self._masked else {}
 
     def action_masks(self) -> np.ndarray:
         """The legal actions now, under the name that sb3-contrib's MaskablePPO calls."""

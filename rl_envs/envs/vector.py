@@ -284,3 +284,5 @@ class TabularVectorEnv(VectorEnv):
         if len(seed) != self.num_envs:
             raise ValueError(f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}")
         return [None if each is None else checks.integer("seed", each, 0) for each in seed]
+
+

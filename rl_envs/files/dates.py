@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-DAY_AND_MONTH = r"^(?:[^\W\d]+,? )?(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+\d{2}"  # 05/01/2026, in either order
+DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{2})"  # 05/01/2026, in either order
 EARLIEST_YEAR = 1000  # a date with no year is parsed as in year 1
 HINT = "Give the format, such as time_format='%d/%m/%Y'"
 
@@ -21,11 +21,9 @@ def ranks(cells: list[str], time_format: str | None) -> np.ndarray:
     text = pd.Series(cells, dtype=str)
     times = pd.to_numeric(text, errors="coerce")
     if time_format is not None or times.isna().all():
-        day_first = time_format is None and _day_first(text)
+        text = text if time_format else _month_first(text)
         with warnings.catch_warnings(action="ignore"):  # a cell that cannot be read gets our own error
-            times = pd.to_datetime(
-                text, format=time_format or "mixed", dayfirst=day_first, utc=True, errors="coerce"
-            )
+            times = pd.to_datetime(text, format=time_format or "mixed", utc=True, errors="coerce")
         times = times.where(times.dt.year >= EARLIEST_YEAR)
         if times.isna().any():
             raise BadTime(times.isna().argmax(), f"is not a {time_format or 'number or a whole'} date")
@@ -34,12 +32,12 @@ def ranks(cells: list[str], time_format: str | None) -> np.ndarray:
     return pd.factorize(times, sort=True)[0]
 
 
-def _day_first(text: pd.Series) -> bool:
-    """Only a number above 12 shows which is the day."""
-    parts = text.str.extract(DAY_AND_MONTH).astype(float)
+def _month_first(text: pd.Series) -> pd.Series:
+    """Only a number above 12 shows which is the day. pandas would guess for each cell by itself."""
+    parts = text.str.extract(DAY_AND_MONTH).astype(float)[[0, 1]]
     first, second = (parts > 12).any()
     if first and second:
         raise BadTime((parts[1] > 12).argmax(), "has its month first, but other dates have their day first")
     if not first and not second and (unclear := (parts[0] - parts[1]).abs() > 0).any():
         raise BadTime(unclear.argmax(), "may have its day or its month first")
-    return bool(first)
+    return text.str.replace(DAY_AND_MONTH, r"\2/\1/\3", regex=True) if first else text

@@ -19,9 +19,7 @@ def _shift(typing: Any, value: Any, offset: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def further(pointer: Any) -> Any:
-            return builder.bitcast(
-                builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [args[1]]), pointer.type
-            )
+            return builder.bitcast(builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [args[1]]), pointer.type)
 
         def shifted(kind: Any, native: Any) -> Any:
             if isinstance(kind, types.Array):
@@ -29,9 +27,7 @@ def _shift(typing: Any, value: Any, offset: Any) -> Any:
                 array.data = further(array.data)
                 return array._getvalue()
             for index, part in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-                native = builder.insert_value(
-                    native, shifted(part, builder.extract_value(native, index)), index
-                )
+                native = builder.insert_value(native, shifted(part, builder.extract_value(native, index)), index)
             return further(native) if isinstance(kind, types.Record) else native
 
         return shifted(value, args[0])
@@ -89,9 +85,7 @@ def across(stacked: Stacked, part: Any) -> np.ndarray:
     while memory.base is not None:
         memory = memory.base
     offset = _identity(array)[0] - _identity(memory)[0] if array.size else 0
-    return np.ndarray(
-        (len(memory), *array.shape), array.dtype, memory, offset, (stacked.stride, *array.strides)
-    )
+    return np.ndarray((len(memory), *array.shape), array.dtype, memory, offset, (stacked.stride, *array.strides))
 
 
 def arrays(value: Any) -> list[np.ndarray]:

@@ -53,11 +53,7 @@ class OptimisticPlanningRule(NamedTuple):
             # While every reward has been 0, any unit will do.
             upper_bound = max(best, 0) + self.optimism * (max(abs(best), plan["largest_reward"]) or 1)
             self.optimistic[:] = _solved(self, upper_bound)
-            plan["upper_bound"], plan["next_step"], plan["due"] = (
-                upper_bound,
-                steps + steps // PATIENCE,
-                False,
-            )
+            plan["upper_bound"], plan["next_step"], plan["due"] = upper_bound, steps + steps // PATIENCE, False
 
 
 def _solved(rule: OptimisticPlanningRule, upper_bound: float | None) -> np.ndarray:

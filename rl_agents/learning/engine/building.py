@@ -141,7 +141,5 @@ def fill(name: str, table: np.ndarray, values: Any) -> None:
     if given.dtype.kind not in "iuf" or given.shape not in ((), table.shape) or not np.isfinite(given).all():
         misshapen = given.ndim and given.shape != table.shape
         got = f"an array of shape {given.shape}" if misshapen else repr(values)
-        raise ValueError(
-            f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}"
-        )
+        raise ValueError(f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}")
     table[...] = given

@@ -26,9 +26,7 @@ class PlainLoop:
             if state is None:
                 state = run.reset()
             action = choose(state)
-            observation, reward, terminated, truncated, info = step(
-                as_action(action) if as_action else action
-            )
+            observation, reward, terminated, truncated, info = step(as_action(action) if as_action else action)
             state = learn_from(state, action, reward, observation, terminated, truncated, info)
             if state is None:
                 episodes -= 1
@@ -71,15 +69,7 @@ class CompiledLoop(PlainLoop):
                     sure = min(last[0] - int(clock["steps"]), last[1] - int(clock["episodes"]))
                     (uniform, normal), place["used"] = env.take_draws(sure), 0
                 place["stop"], lanes = len(uniform), Stacked(Lane(run.core, self.watched))
-                given = (
-                    lanes,
-                    self.environments,
-                    self.places,
-                    uniform[None],
-                    normal[None],
-                    limits,
-                    self.checkpoints,
-                )
+                given = lanes, self.environments, self.places, uniform[None], normal[None], limits, self.checkpoints
                 self.drive = self.drive or drive.bind(*given, varying=(run.core.rule, self.watched))
                 self.drive(*given)
                 if clock["paused"]:
