@@ -6,12 +6,12 @@ from os import PathLike
 from typing import Any
 
 from rl_agents.experiments import external_agents, folder
-from rl_agents.experiments.describing import described, described_guest
+from rl_agents.experiments.describing import described, described_external
 from rl_agents.experiments.design import (
     MAX_ROWS,
     Budget,
+    EnvSource,
     Maker,
-    Source,
     batches,
     named_makers,
     seed_list,
@@ -24,6 +24,8 @@ from rl_agents.experiments.runs import Task
 from rl_agents.experiments.scoring import Scorer
 from rl_agents.experiments.variants import Variant
 from rl_agents.experiments.workers import finished
+from rl_agents.learning.control.value_iteration import ValueIteration
+from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.parts import storage
@@ -55,19 +57,27 @@ def compare(
     - `env`: an id, a model file, an `MDP`, an environment to copy, or a function that makes one. A function
       with a `seed` parameter gets each run's seed, so runs can face different problems.
     - `agents`: names mapped to makers `(env, seed=) -> agent`, such as classes, partials or a `grid`.
-    - `steps` or `episodes`: the budget of one run.
-    - `seeds`, `checkpoints`: a count, or the values themselves. With `log`, so many checkpoints are evenly
-      spaced on a logarithmic axis.
+    - `steps`: the budget of one run, in steps.
+    - `episodes`: the budget in episodes instead.
+    - `seeds`: how many runs each agent gets, or their seeds.
+    - `checkpoints`: how many times to measure a run, or the steps (or episodes) at which to.
+    - `log`: whether to space a number of checkpoints evenly on a logarithmic axis.
     - `gamma`: the discount that all are scored with; by default the problem's own. If given, it also goes
       to each maker that takes one and has none.
     - `env_arguments`: keywords for making the environment.
-    - `workers`: by default all cores. `scheduler` is the address of a Dask cluster to use instead. Neither
-      changes the results.
+    - `workers`: how many cores to use; by default all. It does not change the results.
+    - `scheduler`: the address of a Dask cluster to use instead, with the same results.
     - `out`: a folder that keeps finished runs, so that the same call resumes, and gets the results.
     - `progress`: whether to show a progress bar.
     - `command`: a command line that repeats this call, for the folder's record.
+
+    >>> import rl_agents as rl
+    >>> agents = {"Q-learning": rl.QLearning, "Sarsa": rl.Sarsa}
+    >>> results = rl.compare("CliffGrid-v0", agents, episodes=200, seeds=5, workers=1)
+    >>> results.summary()["return"].idxmax()  # while exploring, Q-learning falls off the cliff
+    'Sarsa'
     """
-    source, makers = Source.of(env, env_arguments), named_makers(agents)
+    source, makers = EnvSource.of(env, env_arguments), named_makers(agents)
     budget, seeds = Budget.of(steps, episodes, checkpoints, log), seed_list(seeds)
     workers = None if workers is None else checks.integer("workers", workers, 1, 4096)
     if (size := len(makers) * len(seeds) * len(budget.marks)) > MAX_ROWS:
@@ -100,12 +110,15 @@ def compare(
             external_agents.check(name, agent, first, budget.unit == "episode")
         elif agent.env is not first:
             raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
-        settings["agents"][name] = described(agent) if ours else described_guest(agent)
+        settings["agents"][name] = described(agent) if ours else described_external(agent)
         settings["fingerprints"]["agents"][name] = fingerprint(maker, type(agent), _as_made(agent))
+        copyable = ours and many_seeds.can_copy(maker, agent, seeds)
         kind = (
             not ours,
             agent.policy if isinstance(agent, Predictor) else None,
             ours and agent.loop == "compiled",
+            copyable,
+            copyable and source.testbed and gamma == 0 and not isinstance(agent, (Predictor, ValueIteration)),
         )
         for batch, some in enumerate(batches(seeds, budget, shape)):
             tasks[number, batch] = Task(source, maker, some, budget, scorer, shape, *kind)

@@ -10,7 +10,7 @@ from rl_agents.learning import migration
 from rl_agents.learning.engine import saving
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.policies.forms import Weights
+from rl_agents.policies.forms import ActionWeights
 from rl_envs.files import archive
 from rl_envs.files.atomic import FileName
 from rl_envs.jit import marked_classes
@@ -19,7 +19,7 @@ OTHER_MODEL = "another model. If only the order of numbered labels differs, buil
 
 
 def load(path: FileName, env: Env) -> Learner:
-    """A saved agent, ready to carry on. A class of your own must be defined before one that uses it is loaded.
+    """A saved agent, ready to carry on. If it uses a class of your own, define that first.
 
     - `path`: a file that a learner's `save` wrote, in this release or any earlier one.
     - `env`: an environment like the one that it was saved on. One of ours is put back where that one was.
@@ -42,7 +42,7 @@ def load(path: FileName, env: Env) -> Learner:
         arrays = migration.from_format_1(kind, env, parameters, arrays)
     for name in ("policy", "behaviour") if issubclass(kind, Predictor) else ():
         if isinstance(parameters.get(name), np.ndarray):  # masks that come to light later still apply to it
-            parameters[name] = Weights(parameters[name])
+            parameters[name] = ActionWeights(parameters[name])
     agent = kind(env, **parameters)
     try:
         saving.restore(agent.run, header, arrays)
@@ -55,7 +55,11 @@ def _check_environment(path: FileName, saved: dict[str, Any], here: dict[str, An
     ignored = "id" if saved["model"] else "model"  # a model says more than an id
     for key in saved:
         if key != ignored and saved[key] != here[key]:
-            what = OTHER_MODEL if key == "model" else f"the {key.replace('_', ' ')} {saved[key]}, not {here[key]}"
+            what = (
+                OTHER_MODEL
+                if key == "model"
+                else f"the {key.replace('_', ' ')} {saved[key]}, not {here[key]}"
+            )
             raise ValueError(f"{path} is for another environment, {saved['id']}: it has {what}")
 
 

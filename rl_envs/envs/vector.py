@@ -10,7 +10,7 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from rl_envs import catalogue, checks
+from rl_envs import checks
 from rl_envs.envs.rendering import Move, Renderer
 from rl_envs.envs.tabular import TabularEnv, starting_state
 from rl_envs.jit import Kernel, Pinned, compiled, unpin
@@ -96,6 +96,7 @@ class TabularVectorEnv(VectorEnv):
     - `autoreset_mode`: "NextStep", "SameStep" or "Disabled", as in Gymnasium.
     - `render_mode`: None, "ansi" or "rgb_array".
 
+    >>> from rl_envs import MDP, TabularVectorEnv
     >>> envs = TabularVectorEnv(MDP.from_transitions([(0, "go", 1, 1, 5), (1, "go", 0, 1, 0)]), num_envs=2)
     >>> envs.reset(seed=0)[0].tolist(), envs.step([0, 0])[1].tolist()
     ([0, 0], [5.0, 5.0])
@@ -284,5 +285,3 @@ class TabularVectorEnv(VectorEnv):
         if len(seed) != self.num_envs:
             raise ValueError(f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}")
         return [None if each is None else checks.integer("seed", each, 0) for each in seed]
-
-

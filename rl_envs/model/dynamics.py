@@ -27,7 +27,7 @@ class Dynamics(Protocol):
         """The next state, the reward, and whether the episode terminated."""
 
     def mask(self, state: int, legal: np.ndarray) -> None:
-        """Write the state's action mask to `legal`, if there are masks."""
+        """Write the state's action mask to its row of `legal`, if there are masks."""
 
 
 @compiled
@@ -51,10 +51,10 @@ class TableDynamics(NamedTuple):
     @classmethod
     def of(cls, *fields: Any) -> "TableDynamics":
         """With every array read-only, so that one compilation serves all tables."""
-        made = cls(*(part.view() if isinstance(part, np.ndarray) else part for part in fields))
-        for array in made[:-3]:
-            array.flags.writeable = False  # type: ignore[attr-defined]
-        return made
+        parts: list[Any] = [part.view() if isinstance(part, np.ndarray) else part for part in fields]
+        for array in parts[:-3]:
+            array.flags.writeable = False
+        return cls(*parts)
 
     @classmethod
     def of_model(
@@ -91,7 +91,7 @@ class TableDynamics(NamedTuple):
 
     def mask(self, state: int, legal: np.ndarray) -> None:
         for action in range(self.masks.shape[1]):
-            legal[action] = self.masks[state, action]
+            legal[state, action] = self.masks[state, action]
 
     def search(self, below: np.ndarray, uniform: float, low: Any, high: Any) -> int:
         """`bisect.bisect_right`, which compiled code cannot call."""

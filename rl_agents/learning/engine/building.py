@@ -1,7 +1,7 @@
 """What a learner's constructor builds its rule from."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -15,12 +15,24 @@ from rl_agents.learning.parts.exploration import Explorer, Follow
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize, schedule
 from rl_agents.policies.domain import Domain
+from rl_agents.policies.forms import PolicyLike
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import discount, find_model
 from rl_envs import checks
 
 
-class RuleBuilder:
+class RemembersArguments:
+    """Notes what it was made with, for `repr` and `save`, whatever a subclass's `__init__` takes."""
+
+    _given: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        self._given = args, kwargs
+        return self
+
+
+class RuleBuilder(RemembersArguments):
     """Rows and columns number the observations and actions from 0, in the order of their spaces."""
 
     _kind_of_run = Run
@@ -104,7 +116,7 @@ class RuleBuilder:
             raise TypeError(f"{name} must be an explorer such as EpsilonGreedy(0.1), not {explore!r}")
         return Policy(explore, self.seen)
 
-    def following(self, policy: Any) -> Policy:
+    def following(self, policy: PolicyLike) -> Policy:
         """A fixed policy.
 
         - `policy`: in any form that `evaluate` takes.
@@ -141,5 +153,7 @@ def fill(name: str, table: np.ndarray, values: Any) -> None:
     if given.dtype.kind not in "iuf" or given.shape not in ((), table.shape) or not np.isfinite(given).all():
         misshapen = given.ndim and given.shape != table.shape
         got = f"an array of shape {given.shape}" if misshapen else repr(values)
-        raise ValueError(f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}")
+        raise ValueError(
+            f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}"
+        )
     table[...] = given

@@ -47,13 +47,6 @@ class Learner(Readout):
     (True, 'water')
     """
 
-    _given: tuple[tuple[Any, ...], dict[str, Any]]
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        self = super().__new__(cls)
-        self._given = args, kwargs  # for `repr` and `save`
-        return self
-
     def learn(
         self,
         steps: int | None = None,
@@ -104,7 +97,7 @@ class Learner(Readout):
         """Learn from one step. One that does not follow on from the last starts an episode.
 
         - `observation`, `action`: where the step began, and what was really done there.
-        - `reward`, `next_observation`, `terminated`, `truncated`, `info`: as the environment's `step` gave them.
+        - `reward`, `next_observation`, `terminated`, `truncated`, `info`: as `step` gave them.
         """
         run = self.run
         state, number = run.observations.number(observation), run.actions.number(action)

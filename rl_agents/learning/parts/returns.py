@@ -4,16 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.importance import per_decision
 from rl_agents.learning.parts.schedules import StepSize
-from rl_agents.learning.parts.storage import buffer_parts, claim
+from rl_agents.learning.parts.storage import buffer_parts, claim, stores
 from rl_envs import checks
 from rl_envs.jit import compiled
 
-MAX_WEIGHT = 1e100  # far beyond any weight that leaves the earlier ones a say, and far from overflow
+MAX_LENGTH = 2**62  # of any number of steps given as an argument, so that it fits a 64-bit integer
+MAX_WEIGHT = 1e100  # a product of importance ratios stops here, so that sums of weights cannot overflow
 
 
 @compiled
+def step_return(reward: float, discount: float, future: float) -> float:
+    """The recursion behind every return: G_t = R_t+1 + gamma * G_t+1, or an estimate in place of G_t+1."""
+    return reward + discount * future
+
+
+@compiled
+@stores("state", "action", "reward", "chance")
 class Episode(NamedTuple):
     """The steps of this episode, or its latest few. It grows as needed."""
 
@@ -41,12 +48,10 @@ class Episode(NamedTuple):
     def clear(self) -> None:
         self.fill.used = 0
 
-    def discount(self, gamma: float, future: float) -> float:
-        """Set each step's target to its return, where `future` follows the last. Gives the oldest's."""
+    def discount(self, gamma: float, future: float) -> None:
+        """Set each step's target to its return, where `future` follows the last step."""
         for t in range(self.length() - 1, -1, -1):
-            future = self.rows[t].reward + gamma * future
-            self.rows[t].target = future
-        return future
+            future = self.rows[t].target = step_return(self.rows[t].reward, gamma, future)
 
 
 @compiled
@@ -60,7 +65,7 @@ class Horizon(NamedTuple):
     def of(cls, horizon: int | None, average: bool) -> "Horizon":
         if checks.flag("average", average) and horizon is None:
             raise ValueError("average=True needs horizon=T, the number of steps to average over")
-        return cls(0 if horizon is None else checks.integer("horizon", horizon, 1, 2**62), bool(average))
+        return cls(0 if horizon is None else checks.integer("horizon", horizon, 1, MAX_LENGTH), bool(average))
 
     def discount(self, gamma: float | None) -> float | None:
         """Gamma is 1 under a horizon, unless it is given."""
@@ -75,6 +80,7 @@ class Horizon(NamedTuple):
 
 
 @compiled
+@stores("first")
 class Visits(NamedTuple):
     """Which steps of an episode count for an entry of a table: all of them, or only the first."""
 
@@ -90,7 +96,7 @@ class Visits(NamedTuple):
             self.first[key] = t + 1
 
     def counts(self, key: Any, t: int) -> bool:
-        """Call this for every step, from the last to the first."""
+        """Whether step t counts. Ask for every step, last to first, which also clears the notes."""
         if not self.first_only:
             return True
         is_first = self.first[key] == t + 1
@@ -113,8 +119,8 @@ class Weighting(NamedTuple):
     def earlier(self, reward: float, gamma: float, rho: float, G: float, W: float) -> tuple[float, float]:
         """The return and weight of the step before one with ratio `rho`, return G and weight W."""
         if self.by_decision:
-            return per_decision(reward, gamma, rho, G), W
-        return reward + gamma * G, min(W * rho, MAX_WEIGHT)
+            return step_return(reward, gamma * rho, G), W
+        return step_return(reward, gamma, G), min(W * rho, MAX_WEIGHT)
 
     def average(
         self, table: np.ndarray, key: Any, G: float, W: float, alpha: StepSize, C: np.ndarray
