@@ -46,6 +46,13 @@ SETS = {
     "held-out": families(
         [("random", 20, 25, 0.9, 4, 0.5), ("ring", 100, 5, 0.95, 2, 0.8), ("random", 1000, 2, 0.92, 5, 0.4)]
     ),
+    # With thousands of tries of each action, an interval that nearly always covers is too wide.
+    "plentiful": [
+        Family("random", states, actions, rewards, behaviour, 3000, 0.85, 3, 0.5)
+        for states, actions in [(4, 3), (10, 2)]
+        for rewards in ("dense", "noisy")
+        for behaviour in ("good", "poor")
+    ],
     "noise": [
         Family("random", states, actions, "none", "poor", episodes, 0.9, branching, 0)
         for states, actions, branching in [(20, 2, 1), (100, 25, 3), (1000, 4, 2)]
@@ -204,7 +211,7 @@ def main() -> None:
         table = np.array(rows)
         summary = {"mean": table.mean(axis=0), "least": table.min(axis=0)}
         summary["3,000 episodes"] = table[[family.episodes == 3000 for family in SETS[name]]].mean(axis=0)
-        if not options.estimate:
+        if not options.estimate and (table[:, 4] < 0.25).any():
             summary["where SPIBB gains under a quarter"] = table[table[:, 4] < 0.25].mean(axis=0)
         for title, row in summary.items():
             print(f"| {title} | {' | '.join(f'{x:.3f}' for x in row)} |")

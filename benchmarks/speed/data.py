@@ -1,4 +1,4 @@
-"""Reading a log and fitting its model, beside the same counts made with pyarrow or pandas."""
+"""Reading a log and fitting its model, beside pyarrow and pandas; and estimating and improving."""
 
 import tempfile
 from collections.abc import Iterator
@@ -65,6 +65,23 @@ def count_with_pandas(path: Path) -> None:
 
 
 def rows() -> Iterator[Row]:
+    yield from reading()
+    yield from deciding()
+
+
+def deciding() -> Iterator[Row]:
+    for length in 4, 50:
+        frame = simulated(10**6, 50_000, length, False, True)
+        frame["reward"] += (frame["state"] + frame["action"]) % 3  # so that there is something to improve
+        log = rl.Log.from_frame(frame)
+        estimate = partial(rl.estimate, log, "uniform", gamma=0.95, max_unsupported=1)
+        estimating, improving = best(estimate, partial(rl.improve, log, gamma=0.95), repeats=3)
+        size = f"1,000,000 rows, 50,000 states, episodes of {length} steps"
+        yield Row(f"`estimate`: {size}", estimating)
+        yield Row(f"`improve`: {size}", improving, "`estimate`", estimating, 0.2)
+
+
+def reading() -> Iterator[Row]:
     """The peers count each outcome and average its reward. They check no episode and build no model."""
     peers = {"pyarrow, read and group_by": count_with_arrow, "pyarrow and pandas' groupby": count_with_pandas}
     logs = {
@@ -81,7 +98,11 @@ def rows() -> Iterator[Row]:
             if large:
                 frame.to_parquet(parquet)
             for path in [text, parquet] if large else [text]:
-                tasks = (partial(task, path) for task in (read_and_fit, *peers.values()))
-                ours, *others = best(*tasks, repeats=2 if large else 5)
+                read = pa.parquet.read_table if path == parquet else pa.csv.read_csv
+                tasks = (partial(task, path) for task in (read_and_fit, read, *peers.values()))
+                ours, alone, *others = best(*tasks, repeats=2 if large else 5)
                 theirs, peer = min(zip(others, peers, strict=True))
-                yield Row(f"Read and fit a {path.suffix} log: {name}", ours, peer, theirs)
+                task = f"Read and fit a {path.suffix} log: {name}"
+                yield Row(task, ours, peer, theirs)
+                if large:
+                    yield Row(task, ours, "pyarrow's read alone", alone, 0.5)

@@ -71,6 +71,15 @@ class CountedModel:
         return csr_array((chances, self.next_state, bounds), (len(self.tries), self.n_states))
 
     @cached_property
+    def exposure(self) -> Any:
+        """Like `moves`: how much variance a state's value passes to an action, beyond its state's others."""
+        _, move = _distinct(self.state[self.pair] * self.n_states + self.next_state)
+        chances, exposure = self.moves.data, self.moves.copy()
+        shared = np.bincount(move, chances * self.frequency[self.pair])[move]
+        exposure.data = chances * np.maximum(chances - shared, 0)
+        return exposure
+
+    @cached_property
     def predictors(self) -> list[np.ndarray]:
         """By pair, on a scale of about 1: what may foretell an action's value, and has none of its noise."""
         favourite = 1.0 * (self.frequency == self.highest(self.frequency))

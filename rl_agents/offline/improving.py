@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rl_agents.offline.chain import Chain, Endless
+from rl_agents.offline.chain import Endless
 from rl_agents.offline.counting import CountedModel
+from rl_agents.offline.gains import Baseline, Gain
 from rl_agents.offline.log import Log, check_log
 from rl_agents.offline.posterior import Posterior
 from rl_agents.policies.domain import Domain
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 # ones may have been lost among many doubtful ones, so the second is tried.
 EVIDENCE = 0.5, 3.0
 TOGETHER = 1.64  # standard deviations by which the gain must exceed 0, which is a chance of 95%
-UNSEEN = 0.25  # of the gain: what the tuning families with rare rewards gained unseen
 MAX_ITERATIONS = 20
 SETTLED = 0.1  # iteration stops when it adds less than this share of the gain's standard error
 EVIDENCE_COLUMNS = "changed", "behaviour", "count", "advantage"
@@ -157,72 +157,14 @@ def improve(
     )
 
 
-class Baseline:
-    """The behaviour, as the log's frequencies show it. `start` was counted from so many `episodes`."""
-
-    def __init__(self, model: CountedModel, gamma: float, start: np.ndarray, episodes: float) -> None:
-        self.model, self.gamma, self.start, self.episodes = model, gamma, start, episodes
-        chain = Chain(model, model.frequency, gamma, start)
-        self.V, self.visits = chain.values(), chain.visits()
-        self.posterior = posterior = Posterior(model, self.V, gamma)
-
-        # The frequencies are a sample of the behaviour, so to follow them gains or loses a little.
-        Q = posterior.shrunk.Q
-        squares = (Q - model.by_state(model.frequency * Q)[model.state]) ** 2
-        hidden = (1 - posterior.shrunk.trust) * (posterior.spread + posterior.spread_error)
-        squares += (1 - model.frequency) * hidden
-        one_more = posterior.spread + posterior.spread_error + np.average(squares, weights=model.tries)
-        variance = (model.by_state(model.tries * squares) + one_more) / np.maximum(model.visits, 1) ** 2
-        self.error = float(np.sqrt(self.visits**2 @ (variance * (model.visits > 0))))
-
-    def can_matter(self) -> bool:
-        """If all pairs look alike when all states are worth the same, then every policy may be as good.
-
-        Without this test, noise in the states' values passes for a difference between the ways to them.
-        """
-        level = np.average(self.V, weights=self.model.visits)
-        return Posterior(self.model, np.full(len(self.V), level), self.gamma).shows_differences()
-
-    def shift(self, policy: np.ndarray) -> np.ndarray:
-        """By pair: weights that turn the policy's Q into its gain, by the performance difference lemma."""
-        return self.visits[self.model.state] * (policy - self.model.frequency)
-
-    def gain(self, policy: np.ndarray, posterior: Posterior, V: np.ndarray) -> tuple[float, float, float]:
-        """The gain of a policy whose values are `V`, its standard error, and how much more may be unseen."""
-        model, pair = self.model, self.model.pair_of_step
-        before = self.visits[model.state] * model.frequency
-        chain, shift = posterior.chain(policy, self.start), self.shift(policy)
-        visits = chain.visits()[model.state]
-        moved, on_prior = visits * policy - before, 1 - posterior.shrunk.trust
-        # Shrinking V also hides that the favoured actions lead to better states. The plain V still shows it.
-        hidden = self.posterior.trend_of(visits * (policy - model.frequency) * on_prior)
-        hidden -= posterior.trend_of(shift * on_prior)
-        variance = posterior.variance_of(moved) + posterior.doubt_of(shift) + hidden**2
-
-        # Also in doubt: how often the behaviour comes to the states that gain, and where episodes start.
-        arrivals = (before / model.tries)[pair] * (posterior.errors - self.posterior.errors)
-        own = (moved * posterior.shrunk.trust / model.tries)[pair] * posterior.errors
-        variance = max(variance + arrivals @ (arrivals + 2 * own), variance / 2)
-        gains = V - self.V
-        variance += self.start @ (gains - self.start @ gains) ** 2 / self.episodes
-        gain = float(shift @ posterior.shrunk.Q + hidden)
-        # Where the log cannot tell states apart, it misses what the policy gains by reaching better ones.
-        unseen = (
-            UNSEEN * gain * np.average(chain.leak, weights=model.visits) * (1 - model.log.terminated.mean())
-        )
-        return gain, float(np.sqrt(variance)), float(self.gamma * unseen)
-
-
-def _search(
-    baseline: Baseline, show: Callable[[float], None]
-) -> tuple[np.ndarray, Posterior, tuple[float, float, float]]:
-    """The policy by pair, the posterior of its action values, and its `Baseline.gain`."""
+def _search(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarray, Posterior, Gain]:
+    """The policy by pair, the posterior of its action values, and its gain."""
     for evidence in EVIDENCE if baseline.can_matter() else ():
         policy, posterior, V = _iterate(baseline, evidence, show)
-        gain, error, unseen = baseline.gain(policy, posterior, V)
-        if gain > TOGETHER * error and (policy != baseline.model.frequency).any():
-            return policy, posterior, (gain, error, unseen)
-    return baseline.model.frequency, baseline.posterior, (0.0, 0.0, 0.0)
+        gain = baseline.gain(policy, posterior, V, evidence)
+        if gain.value > TOGETHER * gain.error and (policy != baseline.model.frequency).any():
+            return policy, posterior, gain
+    return baseline.model.frequency, baseline.posterior, Gain(0.0, 0.0, 0.0)
 
 
 def _iterate(
@@ -232,8 +174,9 @@ def _iterate(
     model, posterior, V = baseline.model, baseline.posterior, baseline.V
     policy = _supported(posterior, evidence)
     for iteration in range(1, MAX_ITERATIONS + 1):
-        V = posterior.chain(policy, baseline.start).values(V)
-        posterior = Posterior(model, V, baseline.gamma)
+        chain = posterior.chain(policy, baseline.start)
+        V = chain.values(V)
+        posterior = Posterior(model, V, baseline.gamma, chain.shares)
         show(1 - 0.5**iteration)
         better = _supported(posterior, evidence)
         added = (baseline.shift(better) - baseline.shift(policy)) @ posterior.shrunk.Q

@@ -7,7 +7,7 @@ import numpy as np
 from rl_agents.offline.bootstrap import Bootstrap
 from rl_agents.offline.chain import Chain
 from rl_agents.offline.counting import CountedModel
-from rl_agents.offline.posterior import Posterior
+from rl_agents.offline.posterior import Posterior, density
 from rl_agents.offline.weights import ImportanceWeights
 
 Answer = tuple[float, np.ndarray]  # a value, and how far its interval reaches below and above
@@ -50,7 +50,7 @@ class ModelEstimate:
                     shown = model.outcome_of_step[steps]
                     self.errors[steps] = log.reward[steps] + following[shown] - Q[model.pair[shown]]
             self.V, later = chain.mean(Q), later / self.taken.sum()  # `later` is V at a typical time
-        self.value, self.posterior = float(start @ self.V), Posterior(model, later, gamma)
+        self.value, self.posterior = float(start @ self.V), Posterior(model, later, gamma, self.policy)
 
         pair = model.pair_of_step
         if self.horizon == math.inf:
@@ -117,7 +117,11 @@ class ModelEstimate:
         if not chosen or margin == math.inf:
             return 0.0
         moved = self.taken - visits[model.state] * model.frequency
-        flattery = max(moved @ (posterior.means - posterior.shrunk.Q), self._close_calls(visits))
+        # Among ties, the noise in the gaps lowers Stein's estimate by the root of 2.
+        luck = (
+            math.sqrt(2) * model.by_state(self.taken * (self.policy == 1)) @ posterior.luck(posterior.means)
+        )
+        flattery = max(moved @ (posterior.means - posterior.shrunk.Q), luck)
         doubt = deviations * math.sqrt(posterior.doubt_of(moved))
         return max(float(flattery + math.hypot(doubt, margin) - margin), 0.0)
 
@@ -129,19 +133,5 @@ class ModelEstimate:
         lead = model.by_state(shift * posterior.means)
         error = np.sqrt(model.by_state(shift**2 * posterior.variance)) + posterior.resolution
         z = np.abs(lead) / error
-        by_noise = error * (_density(z) - z * ndtr(-z)) * (model.by_state(np.abs(shift)) > 1e-9)
+        by_noise = error * (density(z) - z * ndtr(-z)) * (model.by_state(np.abs(shift)) > 1e-9)
         return bool(visits @ np.maximum(-lead, 0) < TOO_AGREEABLE * (visits @ by_noise))
-
-    def _close_calls(self, visits: np.ndarray) -> float:
-        """What luck adds to a sure choice against its closest rival, by Stein's lemma, with no prior."""
-        model, means, variance = self.model, self.posterior.means, self.posterior.variance
-        sure = 1.0 * (self.policy == 1)
-        gap = model.by_state(sure * means)[model.state] - means
-        error = np.sqrt(model.by_state(sure * variance)[model.state] + variance)
-        # The gap's own noise lowers the density of a tie by the root of 2.
-        luck = math.sqrt(2) * error * _density(gap / error) * (1 - sure)
-        return float((visits[model.state] * sure) @ model.highest(luck))
-
-
-def _density(z: np.ndarray) -> np.ndarray:
-    return np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)

@@ -10,7 +10,7 @@ behaviour favours the action, which shows whether it knew what it was doing, and
 Where actions differ only by noise, there is no trend and the effects have no variance.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,11 +19,13 @@ from rl_agents.offline.counting import CountedModel
 
 ROUNDS = 3  # of fitting the trend and the effects' variance in turn; more change nothing that matters
 NORMAL_KURTOSIS = 3.0
+ONCE = 0.02  # the weight, in fitting the effects, of a pair tried once, which does not show its own noise
 FALSE_ALARMS = 0.02  # the chance that noise alone makes any state stand out from the prior
 SLOPE_EVIDENCE = 2.3  # standard errors, below which a slope of the trend is taken to be 0
-# No prior is exactly right. This share of what it takes off a value, and of what its trend adds, counts as a
-# standard error: it is the size of the biases seen on the benchmark's tuning families.
-MISFIT = 0.15
+# No prior is exactly right. These shares of what it takes off a value, and of what its trend adds, count as
+# standard errors: they are the size of the biases seen on the benchmark's tuning families.
+MISFIT, TREND_MISFIT = 0.04, 0.1
+UNEVEN_MISFIT = 0.1  # added to the first where the noise is skewed or differs from pair to pair
 
 
 class Shrunk(NamedTuple):
@@ -38,15 +40,26 @@ class Shrunk(NamedTuple):
 
 
 class Posterior:
-    """What the log says of each tried action, if `V` is the value of what follows."""
+    """What the log says of each tried action, if `V` is the value of what follows.
 
-    def __init__(self, model: CountedModel, V: np.ndarray, gamma: float) -> None:
+    `V` comes from a chain with these `shares`. Its own noise is noise in the actions that lead there.
+    """
+
+    def __init__(self, model: CountedModel, V: np.ndarray, gamma: float, shares: Any = 0.0) -> None:
         self.model, self.gamma = model, gamma
         self.means, self.errors = model.backed_up(V, gamma)
         self.resolution = 1e-9 * (np.abs(self.means).max() or 1.0)  # smaller differences are rounding
-        self.noise, own_noise = self._noise()
-        self.variance = self.noise / model.tries + self.resolution**2
-        self._own_variance = np.maximum(own_noise / model.tries, self.variance)
+        own, in_state, self.noise = self._noise()
+        own_noise = (own + in_state) / model.tries
+        passed_on = gamma**2 * (model.exposure @ model.by_state(shares**2 * own_noise / model.tries))
+
+        def of_mean(noise: np.ndarray) -> np.ndarray:
+            return noise / model.tries + passed_on + self.resolution**2
+
+        # Variances of each mean: to shrink by, to doubt it by, with no bias, and blind to its own outcomes.
+        self.variance, self._own_variance = of_mean(self.noise), of_mean(np.maximum(own_noise, self.noise))
+        self._unbiased = of_mean(np.where(model.tries > 1, own / np.maximum(model.tries - 1, 1), in_state))
+        self._state_variance = of_mean(in_state)
         self.spread = self.spread_error = 0.0
         self.trend = np.zeros(len(self.means))
         self._trend_errors: list[np.ndarray] = []  # what a standard error of each slope adds to the trend
@@ -87,7 +100,7 @@ class Posterior:
         trend = sum((on_prior @ error) ** 2 for error in self._trend_errors)
         taken_off = weights @ (self.means - self.shrunk.Q)
         predicted = self.trend_of(on_prior)
-        return float(spread**2 + trend + MISFIT**2 * (taken_off**2 + predicted**2))
+        return float(spread**2 + trend + (self._misfit * taken_off) ** 2 + (TREND_MISFIT * predicted) ** 2)
 
     def shows_differences(self) -> bool:
         """Whether the pairs differ by more than noise: within states, along the trend or between states."""
@@ -103,6 +116,25 @@ class Posterior:
             or self._least_spread.any()
             or (rivals and chdtrc(rivals, between) < FALSE_ALARMS)
         )
+
+    def luck(self, Q: np.ndarray, sensitivity: Any = 1.0, bar: Any = 0.0) -> np.ndarray:
+        """By state: what noise adds to a policy's mean, if it moves to the best `Q` from those `bar` below it.
+
+        By Stein's lemma, which needs no prior, that is the noise's variance times how readily it moves the
+        policy. `sensitivity` is how much each `Q` moves with its own mean.
+        """
+        model, frequency, gap = self.model, self.model.frequency, self.model.highest(Q) - Q
+        best = (gap == 0) / self._sum(1.0 * (gap == 0))
+        parts = sensitivity * self._own_variance, sensitivity**2 * self._own_variance
+        covariance, variance = (part + self._sum(best * part) for part in parts)
+        error = np.sqrt(variance) + self.resolution
+        luck = covariance / error * (best < 1)
+        # A rival may cross the bar itself, draw the other dropped actions, or push the best over the bar.
+        dropped = frequency * (gap > bar)
+        crossing = frequency * density((gap - bar) / error)
+        overtaking = (self._sum(dropped) - dropped) * density(gap / error)
+        overtaking += self._sum(best * frequency) * density((gap + bar) / error)
+        return model.by_state(luck * crossing + best * model.highest(luck * overtaking))
 
     def trend_of(self, weights: np.ndarray) -> float:
         """`weights @ trend`, for the part of the trend that differs within states."""
@@ -124,8 +156,11 @@ class Posterior:
         precision = 1 / (spread + self.variance)
         return precision, precision / self._sum(precision)
 
-    def _noise(self) -> tuple[np.ndarray, np.ndarray]:
-        """By pair: the variance of one try, drawn toward the whole log's; and nearly as the pair shows it."""
+    def _noise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By pair: its sum of squared errors, and the variance of one try in its state and in itself.
+
+        Both variances are drawn toward that of the whole log.
+        """
         model, squares = self.model, self.errors**2
         own, freedom = np.bincount(model.pair_of_step, squares), model.tries - 1
         self._freedom = freedom.sum() + 1
@@ -138,18 +173,20 @@ class Posterior:
         prior_tries = max(kurtosis, NORMAL_KURTOSIS) * (1 + skew**2 / scale)
         # Nor does it mean anything if the variances differ no more than normal samples make them.
         dispersion = (np.sum((own / scale - freedom) ** 2) - 2 * freedom.sum()) / (freedom @ freedom + 1)
+        self._misfit = MISFIT + UNEVEN_MISFIT * np.clip(2 * dispersion, 0, 1)
         prior_tries = max(prior_tries, 2 / max(dispersion, 1e-6))
         in_state = (self._sum(own) + prior_tries * pooled) / (self._sum(freedom) + prior_tries)
-        return (own + prior_tries * in_state) / (freedom + prior_tries), (own + in_state) / model.tries
+        return own, in_state, (own + prior_tries * in_state) / (freedom + prior_tries)
 
     def _fit_spread(self) -> None:
         """The variance of the effects: what the noise leaves unexplained of the differences within states."""
-        precision, share = self._weights(self.spread)
+        precision = np.where(self.model.tries > 1, 1, ONCE) / (self.spread + self._state_variance)
+        share = precision / self._sum(precision)
         free = precision * (1 - share)
         if not free.any():
             return
         residuals = self._centred(self.means - self.trend, share)
-        excess = precision * residuals**2 - free * self.variance
+        excess = precision * residuals**2 - free * self._unbiased
         self.spread = max(excess.sum() / free.sum(), 0.0)
         expected = 2 * (1 - share) @ (precision * (self.spread + self.variance)) ** 2
         seen = (self.model.by_state(excess - self.spread * free) ** 2).sum()
@@ -209,3 +246,8 @@ class Posterior:
         level = level_trust * level + (1 - level_trust) * (typical @ level)
         Q = trust * self.means + (1 - trust) * (level + self.trend)
         return Shrunk(Q, trust, share, level_trust, typical, level_trust * error)
+
+
+def density(z: np.ndarray) -> np.ndarray:
+    """Of the standard normal."""
+    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)

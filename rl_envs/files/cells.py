@@ -31,6 +31,8 @@ def guarded(cell: Any) -> Any:
 
 def label(cell: Any) -> str:
     """As text, without spaces around it, and with each accent spelled one way."""
+    if type(cell) is int:
+        return str(cell)
     if isinstance(cell, float) and cell.is_integer():  # a workbook keeps every number as a float
         cell = int(cell)
     return unicodedata.normalize("NFC", str(cell).strip())

@@ -46,13 +46,30 @@ class Coded(NamedTuple):
         return Coded(self.codes[rows], self.cells)
 
     def blank(self) -> np.ndarray:
-        return (np.fromiter(self.cells, object, len(self.cells)) == "")[self.codes]
+        empty = np.fromiter(self.cells, object, len(self.cells)) == ""
+        if empty.any() and (empty[:-1].any() or not self._avoids_last()):
+            return empty[self.codes]
+        return np.zeros(len(self.codes), dtype=bool)
+
+    def _avoids_last(self) -> bool:
+        return bool(self.codes.min(initial=0) >= 0 and self.codes.max(initial=0) < len(self.cells) - 1)
 
     def compact(self) -> "Coded":
         """With only the cells that some row has, each once, in order of first appearance."""
-        codes, used = pd.factorize(self.codes, size_hint=len(self.cells))
+        codes, highest = self.codes, np.maximum.accumulate(self.codes)
+        # Arrow's codes mostly count up from 0 already, and to check that is quicker than to number them anew.
+        if len(codes) and codes[0] == codes.min() == 0 and _counts_up(highest):
+            used = np.arange(highest[-1] + 1)
+        else:
+            codes, used = pd.factorize(codes, size_hint=len(self.cells))
         merged, cells = pd.factorize(np.fromiter(self.cells, object, len(self.cells))[used])
-        return Coded(merged.astype(np.int32)[codes], cells.tolist())
+        codes = codes if len(cells) == len(used) else merged[codes]
+        return Coded(codes.astype(np.int32, copy=False), cells.tolist())
+
+
+def _counts_up(highest: np.ndarray) -> bool:
+    """Whether a running maximum takes every value up to its last."""
+    return bool(np.count_nonzero(highest[1:] != highest[:-1]) == highest[-1])
 
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
