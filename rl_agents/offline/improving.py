@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 EVIDENCE = 0.5, 3.0
 TOGETHER = 1.64  # standard deviations by which the gain must exceed 0, which is a chance of 95%
 MAX_ITERATIONS = 20
-SETTLED = 0.1  # iteration stops when it adds less than this share of the gain's standard error
+SETTLED = 0.003  # iteration stops when it changes the gain by less than this share
 EVIDENCE_COLUMNS = "changed", "behaviour", "count", "advantage"
 
 
@@ -179,8 +179,8 @@ def _iterate(
         posterior = Posterior(model, V, baseline.gamma, chain.shares)
         show(1 - 0.5**iteration)
         better = _supported(posterior, evidence)
-        added = (baseline.shift(better) - baseline.shift(policy)) @ posterior.shrunk.Q
-        if iteration == MAX_ITERATIONS or abs(added) <= SETTLED * baseline.error:
+        gain, next_gain = (baseline.shift(each) @ posterior.shrunk.Q for each in (policy, better))
+        if iteration == MAX_ITERATIONS or abs(next_gain - gain) <= SETTLED * abs(gain):
             break
         policy = better
     return policy, posterior, V

@@ -23,9 +23,9 @@ ONCE = 0.02  # the weight, in fitting the effects, of a pair tried once, which d
 FALSE_ALARMS = 0.02  # the chance that noise alone makes any state stand out from the prior
 SLOPE_EVIDENCE = 2.3  # standard errors, below which a slope of the trend is taken to be 0
 # No prior is exactly right. These shares of what it takes off a value, and of what its trend adds, count as
-# standard errors: they are the size of the biases seen on the benchmark's tuning families.
+# standard errors: they are the size of the biases seen on the benchmark's tuning families and the catalogue.
 MISFIT, TREND_MISFIT = 0.04, 0.1
-UNEVEN_MISFIT = 0.1  # added to the first where the noise is skewed or differs from pair to pair
+UNEVEN_MISFIT = 0.2  # added to the first where the noise is skewed or differs from pair to pair
 
 
 class Shrunk(NamedTuple):
@@ -118,7 +118,7 @@ class Posterior:
         )
 
     def luck(self, Q: np.ndarray, sensitivity: Any = 1.0, bar: Any = 0.0) -> np.ndarray:
-        """By state: what noise adds to a policy's mean, if it moves to the best `Q` from those `bar` below it.
+        """By state: what noise adds to the mean of a policy that moves to the best `Q` from `bar` below.
 
         By Stein's lemma, which needs no prior, that is the noise's variance times how readily it moves the
         policy. `sensitivity` is how much each `Q` moves with its own mean.
