@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_agents.offline.chain import Chain
 from rl_agents.offline.counting import CountedModel
-from rl_agents.offline.posterior import Posterior
+from rl_agents.offline.posterior import QPosterior
 
 UNSEEN = 0.25  # of the gain: what the tuning families with rare rewards gained unseen
 
@@ -24,7 +24,7 @@ class Baseline:
         self.model, self.gamma, self.start, self.episodes = model, gamma, start, episodes
         chain = Chain(model, model.frequency, gamma, start)
         self.V, self.visits = chain.values(), chain.visits()
-        self.posterior = posterior = Posterior(model, self.V, gamma, model.frequency)
+        self.posterior = posterior = QPosterior(model, self.V, gamma, model.frequency)
 
         # The frequencies are a sample of the behaviour, so to follow them gains or loses a little.
         Q = posterior.shrunk.Q
@@ -41,13 +41,13 @@ class Baseline:
         Without this test, noise in the states' values passes for a difference between the ways to them.
         """
         level = np.average(self.V, weights=self.model.visits)
-        return Posterior(self.model, np.full(len(self.V), level), self.gamma).shows_differences()
+        return QPosterior(self.model, np.full(len(self.V), level), self.gamma).shows_differences()
 
     def shift(self, policy: np.ndarray) -> np.ndarray:
         """By pair: weights that turn the policy's Q into its gain, by the performance difference lemma."""
         return self.visits[self.model.state] * (policy - self.model.frequency)
 
-    def gain(self, policy: np.ndarray, posterior: Posterior, V: np.ndarray, evidence: float) -> Gain:
+    def gain(self, policy: np.ndarray, posterior: QPosterior, V: np.ndarray, evidence: float) -> Gain:
         """That of a policy which was chosen by this much `evidence`, and whose values are `V`."""
         model, shift, (Q, trust, *_) = self.model, self.shift(policy), posterior.shrunk
         chain = posterior.chain(policy, self.start)
@@ -71,7 +71,7 @@ class Baseline:
         unseen = UNSEEN * gain * blurred + max(plain - luck - gain, 0) * well_tried
         return Gain(float(gain), float(np.sqrt(variance)), float(unseen))
 
-    def _sampling_variance(self, taken: np.ndarray, posterior: Posterior, V: np.ndarray) -> float:
+    def _sampling_variance(self, taken: np.ndarray, posterior: QPosterior, V: np.ndarray) -> float:
         """Of the gain of a policy that takes each pair so often, if the prior is right."""
         model, pair = self.model, self.model.pair_of_step
         before = self.visits[model.state] * model.frequency

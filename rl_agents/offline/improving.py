@@ -11,7 +11,7 @@ from rl_agents.offline.chain import Endless
 from rl_agents.offline.counting import CountedModel
 from rl_agents.offline.gains import Baseline, Gain
 from rl_agents.offline.log import Log, check_log
-from rl_agents.offline.posterior import Posterior
+from rl_agents.offline.posterior import QPosterior
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.files import ByLabel, write_policy
 from rl_agents.policies.labelled import Labelled, Source
@@ -78,7 +78,10 @@ class Improvement(Labelled):
         return super().to_frame()
 
     def save(self, path: FileName) -> None:
-        """Write `to_frame()` to `path`, a .csv, .xlsx or .parquet file that `read_policy` takes."""
+        """Write `to_frame()` as a table that `read_policy` takes.
+
+        - `path`: a .csv, .xlsx or .parquet file.
+        """
         write_policy(self, path)
 
     def __repr__(self) -> str:
@@ -124,10 +127,8 @@ def improve(
     from scipy.special import stdtrit
 
     check_log(log)
-    gamma, confidence = (
-        checks.number("gamma", gamma, 0, 1),
-        checks.number("confidence", confidence, 0.5, 0.999),
-    )
+    gamma = checks.number("gamma", gamma, 0, 1)
+    confidence = checks.number("confidence", confidence, 0.5, 0.999)
     with progress_bar("Improving", progress) as show:
         model = CountedModel(log)
         try:
@@ -135,11 +136,10 @@ def improve(
             policy, posterior, (gain, error, unseen) = _search(baseline, show)
         except Endless:
             raise ValueError("at gamma 1 an episode may never end in the log's model: lower gamma") from None
-    error = np.hypot(error, baseline.error)
 
-    margin = (
-        stdtrit(len(log) - 1, (1 + confidence) / 2) * error if len(log) > 1 and log.reward.any() else np.inf
-    )
+    margin = np.inf  # one step shows no spread, and a log with no reward does not show how large one would be
+    if len(log) > 1 and log.reward.any():
+        margin = stdtrit(len(log) - 1, (1 + confidence) / 2) * np.hypot(error, baseline.error)
     Q = posterior.shrunk.Q
     evidence = (
         model.by_state(policy != model.frequency)[model.state] > 0,
@@ -157,7 +157,7 @@ def improve(
     )
 
 
-def _search(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarray, Posterior, Gain]:
+def _search(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarray, QPosterior, Gain]:
     """The policy by pair, the posterior of its action values, and its gain."""
     for evidence in EVIDENCE if baseline.can_matter() else ():
         policy, posterior, V = _iterate(baseline, evidence, show)
@@ -169,14 +169,14 @@ def _search(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarr
 
 def _iterate(
     baseline: Baseline, evidence: float, show: Callable[[float], None]
-) -> tuple[np.ndarray, Posterior, np.ndarray]:
+) -> tuple[np.ndarray, QPosterior, np.ndarray]:
     """Policy iteration: the last policy, the posterior of its action values, and its state values."""
     model, posterior, V = baseline.model, baseline.posterior, baseline.V
     policy = _supported(posterior, evidence)
     for iteration in range(1, MAX_ITERATIONS + 1):
         chain = posterior.chain(policy, baseline.start)
         V = chain.values(V)
-        posterior = Posterior(model, V, baseline.gamma, chain.shares)
+        posterior = QPosterior(model, V, baseline.gamma, chain.shares)
         show(1 - 0.5**iteration)
         better = _supported(posterior, evidence)
         gain, next_gain = (baseline.shift(each) @ posterior.shrunk.Q for each in (policy, better))
@@ -186,7 +186,7 @@ def _iterate(
     return policy, posterior, V
 
 
-def _supported(posterior: Posterior, evidence: float) -> np.ndarray:
+def _supported(posterior: QPosterior, evidence: float) -> np.ndarray:
     """The behaviour, with the probability of each action that is clearly worse moved to the best."""
     model, Q, variance = posterior.model, posterior.shrunk.Q, posterior.uncertainty()
     gap = model.highest(Q) - Q

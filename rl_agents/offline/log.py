@@ -141,7 +141,10 @@ class Log:
         return cls(**minari_fields(dataset))
 
     def save(self, path: FileName) -> None:
-        """Write to `path`, in any format that `read` takes. Episodes are numbered from 0."""
+        """Write a table that `read` takes. Episodes are numbered from 0.
+
+        - `path`: its suffix gives the format.
+        """
         write_table(self._frame(label_column), path)
 
     def to_frame(self) -> "pd.DataFrame":

@@ -7,7 +7,7 @@ import numpy as np
 from rl_agents.offline.bootstrap import Bootstrap
 from rl_agents.offline.chain import Chain
 from rl_agents.offline.counting import CountedModel
-from rl_agents.offline.posterior import Posterior, density
+from rl_agents.offline.posterior import QPosterior, density
 from rl_agents.offline.weights import ImportanceWeights
 
 Answer = tuple[float, np.ndarray]  # a value, and how far its interval reaches below and above
@@ -50,7 +50,7 @@ class ModelEstimate:
                     shown = model.outcome_of_step[steps]
                     self.errors[steps] = log.reward[steps] + following[shown] - Q[model.pair[shown]]
             self.V, later = chain.mean(Q), later / self.taken.sum()  # `later` is V at a typical time
-        self.value, self.posterior = float(start @ self.V), Posterior(model, later, gamma, self.policy)
+        self.value, self.posterior = float(start @ self.V), QPosterior(model, later, gamma, self.policy)
 
         pair = model.pair_of_step
         if self.horizon == math.inf:
@@ -101,7 +101,7 @@ class ModelEstimate:
             means = sign * posterior.means
             unseen[side] = sign * (leverage * (model.highest(means + extreme) - means)).max()
         # Errors about a pair's own mean lack one try's variance, which is all of it after a single try.
-        lacking = (self.taken / model.tries) ** 2 @ posterior.noise
+        lacking = (self.taken / model.tries) ** 2 @ posterior.noise.of_try
         return value, bootstrap.margins(terms, unseen, log.n_episodes, lacking)
 
     def optimism(self, deviations: float, margin: float) -> float:
@@ -113,7 +113,7 @@ class ModelEstimate:
         model, posterior, visits = self.model, self.posterior, self.model.by_state(self.taken)
         chosen = self._agrees(posterior, visits)
         if not chosen and self.horizon < math.inf and self.gamma < 1:  # most plans are made with no horizon
-            chosen = self._agrees(Posterior(model, self.chain.values(), self.gamma), visits)
+            chosen = self._agrees(QPosterior(model, self.chain.values(), self.gamma), visits)
         if not chosen or margin == math.inf:
             return 0.0
         moved = self.taken - visits[model.state] * model.frequency
@@ -125,7 +125,7 @@ class ModelEstimate:
         doubt = deviations * math.sqrt(posterior.doubt_of(moved))
         return max(float(flattery + math.hypot(doubt, margin) - margin), 0.0)
 
-    def _agrees(self, posterior: Posterior, visits: np.ndarray) -> bool:
+    def _agrees(self, posterior: QPosterior, visits: np.ndarray) -> bool:
         """Whether the policy looks worse than the behaviour in fewer states than noise would make it."""
         from scipy.special import ndtr
 

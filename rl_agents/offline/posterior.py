@@ -16,9 +16,9 @@ import numpy as np
 
 from rl_agents.offline.chain import Chain
 from rl_agents.offline.counting import CountedModel
+from rl_agents.offline.noise import MeanNoise
 
-ROUNDS = 3  # of fitting the trend and the effects' variance in turn; more change nothing that matters
-NORMAL_KURTOSIS = 3.0
+ROUNDS = 3  # of fitting the trend and the effects' variance in turn, since each needs the other
 ONCE = 0.02  # the weight, in fitting the effects, of a pair tried once, which does not show its own noise
 FALSE_ALARMS = 0.02  # the chance that noise alone makes any state stand out from the prior
 SLOPE_EVIDENCE = 2.3  # standard errors, below which a slope of the trend is taken to be 0
@@ -39,7 +39,7 @@ class Shrunk(NamedTuple):
     level_variance: np.ndarray
 
 
-class Posterior:
+class QPosterior:
     """What the log says of each tried action, if `V` is the value of what follows.
 
     `V` comes from a chain with these `shares`. Its own noise is noise in the actions that lead there.
@@ -48,18 +48,8 @@ class Posterior:
     def __init__(self, model: CountedModel, V: np.ndarray, gamma: float, shares: Any = 0.0) -> None:
         self.model, self.gamma = model, gamma
         self.means, self.errors = model.backed_up(V, gamma)
-        self.resolution = 1e-9 * (np.abs(self.means).max() or 1.0)  # smaller differences are rounding
-        own, in_state, self.noise = self._noise()
-        own_noise = (own + in_state) / model.tries
-        passed_on = gamma**2 * (model.exposure @ model.by_state(shares**2 * own_noise / model.tries))
-
-        def of_mean(noise: np.ndarray) -> np.ndarray:
-            return noise / model.tries + passed_on + self.resolution**2
-
-        # Variances of each mean: to shrink by, to doubt it by, with no bias, and blind to its own outcomes.
-        self.variance, self._own_variance = of_mean(self.noise), of_mean(np.maximum(own_noise, self.noise))
-        self._unbiased = of_mean(np.where(model.tries > 1, own / np.maximum(model.tries - 1, 1), in_state))
-        self._state_variance = of_mean(in_state)
+        self.noise = MeanNoise(model, self.means, self.errors, gamma, shares)
+        self.variance, self.resolution = self.noise.pooled, self.noise.resolution
         self.spread = self.spread_error = 0.0
         self.trend = np.zeros(len(self.means))
         self._trend_errors: list[np.ndarray] = []  # what a standard error of each slope adds to the trend
@@ -100,7 +90,8 @@ class Posterior:
         trend = sum((on_prior @ error) ** 2 for error in self._trend_errors)
         taken_off = weights @ (self.means - self.shrunk.Q)
         predicted = self.trend_of(on_prior)
-        return float(spread**2 + trend + (self._misfit * taken_off) ** 2 + (TREND_MISFIT * predicted) ** 2)
+        misfit = MISFIT + UNEVEN_MISFIT * self.noise.unevenness
+        return float(spread**2 + trend + (misfit * taken_off) ** 2 + (TREND_MISFIT * predicted) ** 2)
 
     def shows_differences(self) -> bool:
         """Whether the pairs differ by more than noise: within states, along the trend or between states."""
@@ -125,7 +116,7 @@ class Posterior:
         """
         model, frequency, gap = self.model, self.model.frequency, self.model.highest(Q) - Q
         best = (gap == 0) / self._sum(1.0 * (gap == 0))
-        parts = sensitivity * self._own_variance, sensitivity**2 * self._own_variance
+        parts = sensitivity * self.noise.cautious, sensitivity**2 * self.noise.cautious
         covariance, variance = (part + self._sum(best * part) for part in parts)
         error = np.sqrt(variance) + self.resolution
         luck = covariance / error * (best < 1)
@@ -142,7 +133,7 @@ class Posterior:
 
     def _about_level(self) -> np.ndarray:
         trust = self.shrunk.trust
-        return trust * (trust * self._own_variance + (1 - trust) * self.variance)
+        return trust * (trust * self.noise.cautious + (1 - trust) * self.variance)
 
     def _sum(self, by_pair: np.ndarray) -> np.ndarray:
         """By pair: the sum over its state."""
@@ -156,41 +147,19 @@ class Posterior:
         precision = 1 / (spread + self.variance)
         return precision, precision / self._sum(precision)
 
-    def _noise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """By pair: its sum of squared errors, and the variance of one try in its state and in itself.
-
-        Both variances are drawn toward that of the whole log.
-        """
-        model, squares = self.model, self.errors**2
-        own, freedom = np.bincount(model.pair_of_step, squares), model.tries - 1
-        self._freedom = freedom.sum() + 1
-        pooled = (own.sum() + np.var(self.means)) / self._freedom
-        # The rarer the large errors, the more tries it takes before a pair's own variance means anything. If
-        # they are skewed it also moves with the pair's mean, and to weigh by it would bias the prior.
-        scale = pooled + self.resolution**2
-        squares /= scale
-        kurtosis, skew = squares @ squares / self._freedom, squares @ self.errors / self._freedom
-        prior_tries = max(kurtosis, NORMAL_KURTOSIS) * (1 + skew**2 / scale)
-        # Nor does it mean anything if the variances differ no more than normal samples make them.
-        dispersion = (np.sum((own / scale - freedom) ** 2) - 2 * freedom.sum()) / (freedom @ freedom + 1)
-        self._misfit = MISFIT + UNEVEN_MISFIT * np.clip(2 * dispersion, 0, 1)
-        prior_tries = max(prior_tries, 2 / max(dispersion, 1e-6))
-        in_state = (self._sum(own) + prior_tries * pooled) / (self._sum(freedom) + prior_tries)
-        return own, in_state, (own + prior_tries * in_state) / (freedom + prior_tries)
-
     def _fit_spread(self) -> None:
         """The variance of the effects: what the noise leaves unexplained of the differences within states."""
-        precision = np.where(self.model.tries > 1, 1, ONCE) / (self.spread + self._state_variance)
+        precision = np.where(self.model.tries > 1, 1, ONCE) / (self.spread + self.noise.of_state)
         share = precision / self._sum(precision)
         free = precision * (1 - share)
         if not free.any():
             return
         residuals = self._centred(self.means - self.trend, share)
-        excess = precision * residuals**2 - free * self._unbiased
+        excess = precision * residuals**2 - free * self.noise.unbiased
         self.spread = max(excess.sum() / free.sum(), 0.0)
         expected = 2 * (1 - share) @ (precision * (self.spread + self.variance)) ** 2
         seen = (self.model.by_state(excess - self.spread * free) ** 2).sum()
-        from_noise = 2 * (free @ self.variance) ** 2 / self._freedom
+        from_noise = 2 * (free @ self.variance) ** 2 / self.noise.freedom
         self.spread_error = np.sqrt(max(expected, seen) + from_noise) / free.sum()
 
     def _fit_trend(self) -> None:

@@ -9,6 +9,7 @@ from rl_agents.policies.domain import Domain, locate
 from rl_agents.policies.forms import PolicyLike, is_bare, source_of
 from rl_agents.policies.labelled import Labelled, as_probabilities
 from rl_envs import MDP, checks
+from rl_envs.model.labels import UNKNOWN
 from rl_envs.model.reach import distances
 
 
@@ -45,6 +46,9 @@ class PolicyTable:
             self.schedule = np.where(given, steps if self._columns is None else self._columns[steps], 0)
             self.table = np.zeros((len(states), len(self.actions)))
             self.table[states, self.schedule] = given.all(axis=0)
+        if isinstance(domain.states, tuple) and domain.states[-1] == UNKNOWN and not self.table[-1].any():
+            self.table = self.table.copy()
+            self.table[-1, 0] = 1  # where a log's open steps lead, every action is the same
         # A bare array is meant for this very problem, so a masked action is wrong even if never reached.
         legal = domain.legal
         if legal is not None and is_bare(policy) and np.count_nonzero(self.table * ~legal):

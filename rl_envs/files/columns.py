@@ -86,7 +86,7 @@ class Table:
         """A whole number for each row, in the order of the column's numbers or dates."""
         column = self._filled(name)
         try:
-            return dates.ranks(list(map(str, column.cells)), time_format)[column.codes]
+            return dates.ranks(column.cells, time_format)[column.codes]
         except dates.BadTime as error:
             row, cell = (column.codes == error.position).argmax(), column.cells[error.position]
             raise self.error(row, f"{name} {cell!r:.60} {error}") from None

@@ -1,6 +1,7 @@
 """The order in time of a column's cells, which are numbers or dates."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,14 @@ class BadTime(ValueError):
         self.position = int(position)
 
 
-def ranks(cells: list[str], time_format: str | None) -> np.ndarray:
+def ranks(cells: list[Any], time_format: str | None) -> np.ndarray:
     """A whole number for each cell, in the order of time. Equal times share one."""
-    text = pd.Series(cells, dtype=str)
+    if time_format is None and len(set(map(type, cells))) == 1 and not isinstance(cells[0], str):
+        return pd.factorize(pd.Series(cells), sort=True)[0]  # a DataFrame's own numbers, dates or durations
+    text = pd.Series(list(map(str, cells)), dtype=str)
     times = pd.to_numeric(text, errors="coerce")
     if time_format is not None or times.isna().all():
-        text = text if time_format else _month_first(text)
+        text = text if time_format else _month_first(text.replace({"[年月]": "-", "日": " "}, regex=True))
         with warnings.catch_warnings(action="ignore"):  # a cell that cannot be read gets our own error
             times = pd.to_datetime(text, format=time_format or "mixed", utc=True, errors="coerce")
         times = times.where(times.dt.year >= EARLIEST_YEAR)

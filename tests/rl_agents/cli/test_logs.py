@@ -30,7 +30,7 @@ def test_a_workbook_becomes_a_policy_that_the_other_commands_read(melon, output)
     assert "--force" in melon(f"improve {CUSTOMERS} -o {output}")[2]
     found = json.loads(melon(f"improve {CUSTOMERS} -o {output} --force --json")[1])
     assert ["basic", "low"] in found["changed"]
-    assert f"earns about {found['gain']:.1f} more" in out
+    assert f"earns about {found['gain']:.0f} more" in out
 
     status, out, err = melon(f"evaluate customers_model.csv {output} --json")
     assert (status, err) == (0, "")

@@ -9,7 +9,7 @@ import pytest
 import rl_agents as rl
 from benchmarks import improvement
 from rl_agents.offline.counting import CountedModel
-from rl_agents.offline.posterior import Posterior
+from rl_agents.offline.posterior import QPosterior
 from rl_envs import MDP
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -105,7 +105,7 @@ def test_spibb_spans_the_plain_plan_and_the_behaviour():
 def test_the_posteriors_chain_averages_its_action_values():
     log = improvement.Problem(improvement.SETS["tuning"][1], 0).log()
     model = CountedModel(log)
-    posterior = Posterior(model, np.random.default_rng(0).normal(size=model.n_states), 0.9)
+    posterior = QPosterior(model, np.random.default_rng(0).normal(size=model.n_states), 0.9)
     policy = 1 / np.bincount(model.state)[model.state]
     found = posterior.chain(policy, log.starts()).mean(posterior.means)
     assert found == pytest.approx(model.by_state(policy * posterior.shrunk.Q))
@@ -155,3 +155,16 @@ def test_loose_transitions_and_a_start():
 def test_rewards_that_never_end_need_a_discount(make_log):
     with pytest.raises(ValueError, match=r"never end.*lower gamma"):
         rl.improve(make_log([[("s", "x", 1, "s", False)] * 3]), gamma=1)
+
+
+def test_close_calls_among_large_effects_claim_no_luck():
+    # To hit on 20 is far worse than to stick, which widens the prior for the hands where it hardly matters.
+    mdp, errors = MDP.from_env(gym.make("ExactBlackjack-v0")), []
+    before = rl.evaluate(mdp, "uniform", gamma=1).value
+    for seed in range(10):
+        better = rl.improve(rl.collect(mdp, episodes=3000, seed=seed), gamma=1)
+        after = rl.evaluate(
+            mdp, lambda s, p=better.policy: p.get(s, dict.fromkeys(mdp.actions, 0.5)), gamma=1
+        )
+        errors.append((better.gain - (after.value - before)) / (better.gain - better.interval[0]))
+    assert np.mean(np.abs(errors) < 1) >= 0.9

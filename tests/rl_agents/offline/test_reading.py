@@ -70,6 +70,7 @@ def test_a_log_with_no_next_state_keeps_its_open_last_rows():
     ]
     assert log.truncated.all()
     assert rl.solve(rl.fit_mdp(log), gamma=0.5).value == pytest.approx(4)
+    assert rl.evaluate(rl.fit_mdp(log), rl.improve(log, gamma=0.5), gamma=0.5).value == pytest.approx(2)
     assert rl.batch_td(log) == {"new": 0}  # an open step has no target
     found = rl.estimate(log, {"new": "call", "warm": "offer"}, gamma=1)
     assert (found.value, found.horizon, found.unsupported) == (8, 2, 0)
@@ -141,6 +142,7 @@ def dated(times):
             ]
         ),
         ["2", "10", "10.5"],
+        ["2025年12月30日", "2026年1月5日", "2026年1月12日"],
         ["2026-01-01T12:00+05:00", "2026-01-01T09:00Z", "2026-01-01T05:00-05:00"],
         ["30/12/2025", "2026-01-02", "01/02/2026"],
         ["30/12/2025", "2026-01-03", "2026-02-01"],
@@ -151,6 +153,19 @@ def dated(times):
 )
 def test_the_usual_spellings_of_time(read, times):
     assert [step[0] for step in next(read(dated(times)).episodes())] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.to_timedelta([2, 10, 30], "D"),
+        pd.period_range("2025-12-22", periods=3, freq="W"),
+        pd.date_range("2025-12-31", periods=3, tz="Asia/Tokyo"),
+    ],
+)
+def test_a_dataframes_own_times(times):
+    frame = pd.DataFrame({"episode": 1, "time": times, "state": list("abc"), "action": "x", "reward": 0})
+    assert [step[0] for step in next(rl.Log.from_frame(frame[::-1]).episodes())] == ["a", "b", "c"]
 
 
 def test_a_date_that_could_be_either_way_round_needs_its_format(read):
