@@ -38,13 +38,20 @@ def families(shapes: list[tuple[str, int, int, float, int, float]]) -> list[Fami
     return [Family._make([*shape[:3], *kind, *shape[3:]]) for shape, *kind in kinds]
 
 
-# The constants in rl_agents.offline were chosen on the first set.
+# The constants in rl_agents.offline were chosen on all but the held-out set.
 SETS = {
     "tuning": families(
-        [("random", 60, 4, 0.95, 3, 0.6), ("ring", 30, 2, 0.9, 3, 0.5), ("random", 400, 12, 0.9, 2, 0.7)]
+        [
+            ("random", 60, 4, 0.95, 3, 0.6),
+            ("ring", 30, 2, 0.9, 3, 0.5),
+            ("random", 400, 12, 0.9, 2, 0.7),
+            ("random", 20, 25, 0.9, 4, 0.5),
+            ("ring", 100, 5, 0.95, 2, 0.8),
+            ("random", 1000, 2, 0.92, 5, 0.4),
+        ]
     ),
     "held-out": families(
-        [("random", 20, 25, 0.9, 4, 0.5), ("ring", 100, 5, 0.95, 2, 0.8), ("random", 1000, 2, 0.92, 5, 0.4)]
+        [("ring", 20, 25, 0.93, 3, 0.65), ("random", 150, 6, 0.97, 4, 0.45), ("ring", 1000, 2, 0.88, 2, 0.55)]
     ),
     # With thousands of tries of each action, an interval that nearly always covers is too wide.
     "plentiful": [

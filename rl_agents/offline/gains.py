@@ -9,6 +9,9 @@ from rl_agents.offline.counting import CountedModel
 from rl_agents.offline.posterior import QPosterior
 
 UNSEEN = 0.25  # of the gain: what the tuning families with rare rewards gained unseen
+# A policy also steers toward states whose values are lucky. Where those are not shrunk, the tuning families
+# showed this much further luck for each unit taken off the actions.
+STEERING = 0.45
 
 
 class Gain(NamedTuple):
@@ -29,9 +32,10 @@ class Baseline:
         # The frequencies are a sample of the behaviour, so to follow them gains or loses a little.
         Q = posterior.shrunk.Q
         squares = (Q - model.by_state(model.frequency * Q)[model.state]) ** 2
-        hidden = (1 - posterior.shrunk.trust) * (posterior.spread + posterior.spread_error)
+        spread = posterior.spread + 2 * posterior.spread_error  # as much as the log leaves room for
+        hidden = (1 - posterior.shrunk.trust) * spread
         squares += (1 - model.frequency) * hidden
-        one_more = posterior.spread + posterior.spread_error + np.average(squares, weights=model.tries)
+        one_more = spread + np.average(squares, weights=model.tries)
         variance = (model.by_state(model.tries * squares) + one_more) / np.maximum(model.visits, 1) ** 2
         self.error = float(np.sqrt(self.visits**2 @ (variance * (model.visits > 0))))
 
@@ -58,15 +62,17 @@ class Baseline:
         hidden -= posterior.trend_of(shift * (1 - trust))
         # Where a few large effects widen the prior, it takes too little off the close calls.
         luck = self.visits @ posterior.luck(Q, trust, evidence * np.sqrt(2 * posterior.uncertainty()))
-        overlooked = max(luck - shift @ (posterior.means - Q), 0)
+        taken_off, level_trust = shift @ (posterior.means - Q), posterior.shrunk.level_trust.mean()
+        goes_on = self.gamma * (1 - model.log.terminated.mean())
+        overlooked = max(luck - taken_off, 0) + STEERING * goes_on * level_trust * max(taken_off, 0)
         gain = shift @ Q + hidden - overlooked
         variance = self._sampling_variance(visits[model.state] * policy, posterior, V)
         variance += posterior.doubt_of(shift) + hidden**2 + (overlooked / 2) ** 2
 
         # The prior can also take off too much: where the log cannot tell apart the states that the policy
         # reaches, and where well-tried actions show more than luck explains.
-        blurred = min(visits @ chain.leak, 1) * (1 - model.log.terminated.mean()) * self.gamma
-        well_tried = np.sqrt(np.average(trust, weights=model.tries))
+        blurred = min(visits @ chain.leak, 1) * goes_on
+        well_tried = np.sqrt(np.average(trust, weights=model.tries)) * level_trust
         plain = self.start @ (Chain(model, policy, self.gamma, self.start).values(V) - self.V)
         unseen = UNSEEN * gain * blurred + max(plain - luck - gain, 0) * well_tried
         return Gain(float(gain), float(np.sqrt(variance)), float(unseen))

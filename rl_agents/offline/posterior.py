@@ -24,8 +24,8 @@ FALSE_ALARMS = 0.02  # the chance that noise alone makes any state stand out fro
 SLOPE_EVIDENCE = 2.3  # standard errors, below which a slope of the trend is taken to be 0
 # No prior is exactly right. These shares of what it takes off a value, and of what its trend adds, count as
 # standard errors: they are the size of the biases seen on the benchmark's tuning families and the catalogue.
-MISFIT, TREND_MISFIT = 0.04, 0.1
-UNEVEN_MISFIT = 0.2  # added to the first where the noise is skewed or differs from pair to pair
+MISFIT, TREND_MISFIT = 0.3, 0.1
+UNEVEN_MISFIT = 0.1  # added to the first where the noise is skewed or differs from pair to pair
 
 
 class Shrunk(NamedTuple):
@@ -90,7 +90,8 @@ class QPosterior:
         trend = sum((on_prior @ error) ** 2 for error in self._trend_errors)
         taken_off = weights @ (self.means - self.shrunk.Q)
         predicted = self.trend_of(on_prior)
-        misfit = MISFIT + UNEVEN_MISFIT * self.noise.unevenness
+        # The more the means are trusted, the further into the prior's tail the best of them lies.
+        misfit = MISFIT * self.shrunk.trust.mean() + UNEVEN_MISFIT * self.noise.unevenness
         return float(spread**2 + trend + (misfit * taken_off) ** 2 + (TREND_MISFIT * predicted) ** 2)
 
     def shows_differences(self) -> bool:
