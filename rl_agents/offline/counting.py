@@ -20,7 +20,11 @@ class CountedModel:
     def __init__(self, log: Log) -> None:
         self.log, self.n_states = log, len(log.states)
         width = 2 * self.n_states
-        keys, self.outcome_of_step = _distinct(log.pair * width + (2 * log.next_state + log.terminated))
+        keys = log.pair * self.n_states  # in place from here, since a long log's time goes on fresh memory
+        keys += log.next_state
+        keys *= 2
+        keys += log.terminated
+        keys, self.outcome_of_step = _distinct(keys)
         pair, rest = np.divmod(keys, width)
 
         # By outcome.

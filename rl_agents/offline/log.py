@@ -226,7 +226,9 @@ class Log:
     @cached_property
     def pair(self) -> np.ndarray:
         """By step: `state * len(actions) + action`."""
-        return self.state * np.int64(len(self.actions)) + self.action
+        pair = self.state * np.int64(len(self.actions))
+        pair += self.action
+        return pair
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -56,10 +56,10 @@ class Coded(NamedTuple):
 
     def compact(self) -> "Coded":
         """With only the cells that some row has, each once, in order of first appearance."""
-        codes, highest = self.codes, np.maximum.accumulate(self.codes)
+        codes = self.codes
         # Arrow's codes mostly count up from 0 already, and to check that is quicker than to number them anew.
-        if len(codes) and codes[0] == codes.min() == 0 and _counts_up(highest):
-            used = np.arange(highest[-1] + 1)
+        if len(codes) and codes[0] == codes.min() == 0 and _counts_up(codes, top := codes.max()):
+            used = np.arange(top + 1)
         else:
             codes, used = pd.factorize(codes, size_hint=len(self.cells))
         merged, cells = pd.factorize(np.fromiter(self.cells, object, len(self.cells))[used])
@@ -67,9 +67,10 @@ class Coded(NamedTuple):
         return Coded(codes.astype(np.int32, copy=False), cells.tolist())
 
 
-def _counts_up(highest: np.ndarray) -> bool:
-    """Whether a running maximum takes every value up to its last."""
-    return bool(np.count_nonzero(highest[1:] != highest[:-1]) == highest[-1])
+def _counts_up(codes: np.ndarray, top: int) -> bool:
+    """Whether 0 to `top` first appear in that order. Once `top` has appeared, that is settled."""
+    highest = np.maximum.accumulate(codes[: (codes == top).argmax() + 1])
+    return bool(np.count_nonzero(highest[1:] != highest[:-1]) == top)
 
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
