@@ -31,6 +31,8 @@ def guarded(cell: Any) -> Any:
 
 def label(cell: Any) -> str:
     """As text, without spaces around it, and with each accent spelled one way."""
+    if type(cell) is int:
+        return str(cell)
     if isinstance(cell, float) and cell.is_integer():  # a workbook keeps every number as a float
         cell = int(cell)
     return unicodedata.normalize("NFC", str(cell).strip())
@@ -68,8 +70,8 @@ def look(text: str) -> str:
 
 
 def heading(cell: Any) -> str:
-    """The same for next_state, Next State and NextState."""
-    return re.sub(r"[\W_]", "", plain(cell).casefold())
+    """The same for next_state, Next State and NextState. A prime is spelled out, to tell s' from s."""
+    return re.sub(r"[\W_]", "", re.sub(r"^(s|state)['\u2019\u2032]$", r"\1prime", plain(cell).casefold()))
 
 
 def plain(cell: Any) -> str:

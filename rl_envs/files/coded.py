@@ -46,13 +46,31 @@ class Coded(NamedTuple):
         return Coded(self.codes[rows], self.cells)
 
     def blank(self) -> np.ndarray:
-        return (np.fromiter(self.cells, object, len(self.cells)) == "")[self.codes]
+        empty = np.fromiter(self.cells, object, len(self.cells)) == ""
+        if empty.any() and (empty[:-1].any() or not self._avoids_last()):
+            return empty[self.codes]
+        return np.zeros(len(self.codes), dtype=bool)
+
+    def _avoids_last(self) -> bool:
+        return bool(self.codes.min(initial=0) >= 0 and self.codes.max(initial=0) < len(self.cells) - 1)
 
     def compact(self) -> "Coded":
         """With only the cells that some row has, each once, in order of first appearance."""
-        codes, used = pd.factorize(self.codes, size_hint=len(self.cells))
+        codes = self.codes
+        # Arrow's codes mostly count up from 0 already, and to check that is quicker than to number them anew.
+        if len(codes) and codes[0] == codes.min() == 0 and _counts_up(codes, top := codes.max()):
+            used = np.arange(top + 1)
+        else:
+            codes, used = pd.factorize(codes, size_hint=len(self.cells))
         merged, cells = pd.factorize(np.fromiter(self.cells, object, len(self.cells))[used])
-        return Coded(merged.astype(np.int32)[codes], cells.tolist())
+        codes = codes if len(cells) == len(used) else merged[codes]
+        return Coded(codes.astype(np.int32, copy=False), cells.tolist())
+
+
+def _counts_up(codes: np.ndarray, top: int) -> bool:
+    """Whether 0 to `top` first appear in that order. Once `top` has appeared, that is settled."""
+    highest = np.maximum.accumulate(codes[: (codes == top).argmax() + 1])
+    return bool(np.count_nonzero(highest[1:] != highest[:-1]) == top)
 
 
 def _first_rows(codes: np.ndarray) -> np.ndarray:
