@@ -76,6 +76,8 @@ def read_policy(name: str, columns: list[str] | None, encoding: str | None, exac
 
     if name == "uniform":
         return name
+    if name.lower().endswith(".npz"):
+        raise ValueError(f"{name} is no table. For an agent's, run: melon evaluate ENV {name} -o policy.csv")
     with naming_unused_columns("value", "runner_up", "loss", "changed", "behaviour", "count", "advantage"):
         return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
 

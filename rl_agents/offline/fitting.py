@@ -8,6 +8,8 @@ import numpy as np
 
 from rl_agents.offline.counting import CountedModel
 from rl_agents.offline.log import Log, check_log
+from rl_agents.policies.forms import LabelledArray
+from rl_agents.policies.functions import answers
 from rl_envs import MDP, checks
 from rl_envs.checks import listing
 from rl_envs.model.labels import Finder
@@ -104,6 +106,8 @@ def fit_mdp(
 def fit_policy(log: Log, *, features: Any = None, penalty: float = 0.0) -> np.ndarray:
     """(S, A) probabilities of the policy that made the log, in the order of `log.states` and `log.actions`.
 
+    The array knows those labels, so as a policy it also serves on a model whose order is another.
+
     - `log`: without features, the result is each state's frequencies, and uniform where there are none.
     - `features`: an (S, d) array, or a mapping or function from state to d numbers. The result then comes
       from logistic regression, which carries over to rare states.
@@ -117,8 +121,12 @@ def fit_policy(log: Log, *, features: Any = None, penalty: float = 0.0) -> np.nd
     legal = np.ones(log.counts.shape, bool) if log.domain.legal is None else log.domain.legal
     if features is None:
         counts = np.where(log.counts.any(axis=1, keepdims=True), log.counts, legal)
-        return counts / counts.sum(axis=1, keepdims=True)
-    return _regression(_features(log, features), log.counts, legal, checks.number("penalty", penalty, 0))
+        table = counts / counts.sum(axis=1, keepdims=True)
+    else:
+        table = _regression(_features(log, features), log.counts, legal, checks.number("penalty", penalty, 0))
+    labelled = table.view(LabelledArray)
+    labelled.domain = log.domain
+    return labelled
 
 
 def _regression(X: np.ndarray, counts: np.ndarray, legal: np.ndarray, penalty: float) -> np.ndarray:
@@ -156,7 +164,9 @@ def _features(log: Log, features: Any) -> np.ndarray:
             raise ValueError(f"features has no entry for {listing(missing)}")
         features = [np.zeros(np.shape(values[0])) if row is None else values[row] for row in rows]
     elif callable(features):
-        features = list(map(features, log.states))
+        given = answers(features, log.domain._replace(named=True))
+        blank = np.zeros(np.shape(next(iter(given.values()))))
+        features = [given.get(state, blank) for state in range(len(log.states))]
     try:
         X = np.array(features, dtype=float)
     except (TypeError, ValueError) as error:

@@ -1,6 +1,5 @@
 """The forms that a policy may take, each turned into a `Source`."""
 
-import ast
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ import numpy as np
 
 from rl_agents.policies.domain import Domain, by_number, is_flag, whole
 from rl_agents.policies.files import is_policy_table, read_policy
+from rl_agents.policies.functions import answers
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.sb3 import predicting
 from rl_envs import checks
@@ -21,6 +21,15 @@ class ActionWeights(NamedTuple):
     """An (S, A) policy whose weights are shared anew among whichever actions turn out to be legal."""
 
     table: np.ndarray
+
+
+class LabelledArray(np.ndarray):
+    """An (S, A) policy that is matched by label. Any array that is computed from it is bare."""
+
+    domain: Domain | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
 
 
 class SupportsPredict(Protocol):
@@ -54,6 +63,8 @@ def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: 
         return Source(domain, partial(_shared, policy.table), adapts=True)
     if isinstance(policy, Labelled):
         return policy._source(deterministic)
+    if isinstance(policy, LabelledArray) and policy.domain is not None:
+        return Source.fixed(policy.domain, _checked_array(policy, policy.domain, None))
     if hasattr(policy, "iloc"):
         policy = _from_pandas(policy)
     if isinstance(policy, Mapping):
@@ -69,6 +80,8 @@ def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: 
 
 def is_bare(policy: Any) -> bool:
     """Whether the policy is an array with no labels."""
+    if isinstance(policy, LabelledArray):
+        return policy.domain is None
     if isinstance(policy, list):
         return not isinstance(policy[0], Mapping)
     return isinstance(policy, (np.ndarray, tuple)) and not isinstance(policy, ActionWeights)
@@ -99,30 +112,7 @@ def _from_pandas(policy: Any) -> Any:
 
 
 def _from_function(policy: Callable[[Any], Any], domain: Domain) -> Source:
-    live = range(domain.shape[0]) if domain.terminal is None else np.flatnonzero(~domain.terminal).tolist()
-    state = domain.states.__getitem__ if domain.named else domain.numberings()[0].element
-    states = list(map(state, live))
-    try:
-        choices = list(map(policy, states))
-    except (TypeError, LookupError):
-        if not (choices := _by_value(policy, states)):
-            raise
-    if all(str(choice) == str(choices[0]) for choice in choices):
-        choices = _by_value(policy, states) or choices
-    return _tabulated(domain.states, zip(live, choices, strict=True), domain)
-
-
-def _by_value(policy: Callable[[Any], Any], states: list[Any]) -> list[Any]:
-    """The choices for the numbers or tuples that text labels spell; empty unless the policy takes them all.
-
-    A file gives "8" for 8. A function that is written for 8 fails on the text, or tells no states apart.
-    """
-    if not all(isinstance(state, str) for state in states):
-        return []
-    try:
-        return list(map(policy, [ast.literal_eval(state) for state in states]))
-    except Exception:  # it is written for the text
-        return []
+    return _tabulated(domain.states, answers(policy, domain).items(), domain)
 
 
 def _from_mapping(policy: Mapping[Any, Any], domain: Domain) -> Source:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.policies.domain import Domain, locate
+from rl_agents.policies.domain import Domain, locate, whole
 from rl_agents.policies.forms import PolicyLike, is_bare, source_of
 from rl_agents.policies.labelled import Labelled, as_probabilities
 from rl_envs import MDP, checks
@@ -112,6 +112,10 @@ class PolicyTable:
         which = f"state{'s' * (len(missing) > 1)} {checks.listing(missing)}"
         unrelated = self._rows is not None and (self._rows < 0).all()
         others = [f"; it names only others, such as {label!r}" for label in self.source.domain.states[:1]]
+        if not self.domain.observed and whole(labels[states[0]]) is not None and others:
+            others.append(
+                f". If a log's numbers are positions, read it with states=range({len(self.source.domain.states)})"
+            )
         return ValueError(
             f"the policy gives no action for {which}, which it can reach" + "".join(others) * bool(unrelated)
         )

@@ -73,7 +73,7 @@ def _reader(known: Any, numbering: Numbering, kind: str, labels: bool | None) ->
             if ambiguous:
                 raise ValueError(f"the {kind} {value} may be a number or a label: pass labels=True or False")
             return numbering.number(value)
-        if (number := numbers.get(value)) is None:
+        if (number := numbers.find(value)) is None:
             numbered = ": for numbers, pass labels=False" * isinstance(value, (int, np.integer))
             raise ValueError(f"there is no {kind} {value!r}{numbered or checks.suggestion(value, known)}")
         return number

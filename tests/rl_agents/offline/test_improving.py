@@ -10,7 +10,7 @@ import rl_agents as rl
 from benchmarks import improvement
 from rl_agents.offline.counting import CountedModel
 from rl_agents.offline.posterior import QPosterior
-from rl_envs import MDP
+from rl_envs import MDP, TabularEnv
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 COLUMNS = {"episode": "customer", "time": "week", "state": ["plan", "activity"], "action": "offer"}
@@ -168,3 +168,19 @@ def test_close_calls_among_large_effects_claim_no_luck():
         )
         errors.append((better.gain - (after.value - before)) / (better.gain - better.interval[0]))
     assert np.mean(np.abs(errors) < 1) >= 0.9
+
+
+def test_a_function_is_asked_only_about_the_logs_own_states():
+    log = rl.Log.read(EXAMPLES / "customers.xlsx", columns=COLUMNS)
+    offers = {"low": "call", "high": "none"}
+    table = {(plan, activity): offers[activity] for plan in ("basic", "plus") for activity in offers}
+    assert rl.estimate(log, lambda state: offers[state[1]], gamma=0.9) == rl.estimate(log, table, gamma=0.9)
+    features = {state: [state[1] == "low"] for state in table}
+    fitted = rl.fit_policy(log, features=features.__getitem__)
+    assert fitted == pytest.approx(rl.fit_policy(log, features=features))
+
+
+def test_a_log_with_states_in_several_columns_replays_on_a_model_from_a_file():
+    log = rl.Log.read(EXAMPLES / "customers.xlsx", columns=COLUMNS)
+    agent = rl.QLearning(TabularEnv(MDP.load(EXAMPLES / "customers_model.csv"))).replay(log)
+    assert agent.action(("plus", "low")) == "call"

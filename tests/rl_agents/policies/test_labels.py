@@ -333,3 +333,13 @@ def test_first_values_from_pandas_go_by_label():
 def test_integer_actions_stay_integers_in_a_frame():
     actions = rl.solve(gym.make("FrozenLake-v1"), gamma=0.9).to_frame()["action"]
     assert {type(action) for action in actions} == {int, type(None)}
+
+
+def test_a_fitted_policy_keeps_its_meaning_on_the_true_model():
+    log = rl.Log.read(ROOT / "examples/watermelon_log.csv")
+    true, fitted = MDP.load(ROOT / "examples/watermelon.csv", gamma=0.9), rl.fit_policy(log)
+    by_name = pd.DataFrame(fitted, log.states, log.actions)
+    assert log.states != true.states
+    assert rl.evaluate(true, fitted).value == pytest.approx(rl.evaluate(true, by_name).value)
+    assert type(fitted / 2) is np.ndarray
+    assert isinstance(fitted.sum(), float)
