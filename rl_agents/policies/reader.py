@@ -110,15 +110,15 @@ class PolicyTable:
                 return ValueError(f"{taken}, where it is masked")
         missing = [repr(labels[state]) for state in states if not self.table[state].any()]
         which = f"state{'s' * (len(missing) > 1)} {checks.listing(missing)}"
-        unrelated = self._rows is not None and (self._rows < 0).all()
-        others = [f"; it names only others, such as {label!r}" for label in self.source.domain.states[:1]]
-        if not self.domain.observed and whole(labels[states[0]]) is not None and others:
-            others.append(
-                f". If a log's numbers are positions, read it with states=range({len(self.source.domain.states)})"
-            )
-        return ValueError(
-            f"the policy gives no action for {which}, which it can reach" + "".join(others) * bool(unrelated)
+        message, own = (
+            f"the policy gives no action for {which}, which it can reach",
+            self.source.domain.states,
         )
+        if self._rows is not None and (self._rows < 0).all() and len(own):
+            message += f"; it names only others, such as {own[0]!r}"
+            if not self.domain.observed and whole(labels[states[0]]) is not None and whole(own[0]) is None:
+                message += f". If a log's numbers are positions, read it with states=range({len(own)})"
+        return ValueError(message)
 
     def _own_rows(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The source's numbers for these states, and whether it has an action in each."""
