@@ -88,4 +88,4 @@ class Finder(dict[Any, int]):
         self.update((label, number) for number, label in enumerate(labels))
 
     def find(self, label: Any) -> int | None:
-        return self.get(label, self.get(str(label)))
+        return self.get(str(label)) if (number := self.get(label)) is None else number
