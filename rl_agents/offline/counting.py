@@ -55,6 +55,14 @@ class CountedModel:
     def by_state(self, by_pair: np.ndarray) -> np.ndarray:
         return np.bincount(self.state, by_pair, self.n_states)
 
+    def total(self, by_pair: np.ndarray) -> np.ndarray:
+        """By pair: the sum over its state."""
+        return self.by_state(by_pair)[self.state]
+
+    def centred(self, by_pair: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """By pair: less its state's mean under these `shares`. Of Q and a policy, that is the advantage."""
+        return by_pair - self.total(shares * by_pair)
+
     def highest(self, by_pair: np.ndarray) -> np.ndarray:
         """By pair: the highest value in its state."""
         found = np.full(self.n_states, -np.inf)
@@ -87,10 +95,10 @@ class CountedModel:
     def predictors(self) -> list[np.ndarray]:
         """By pair, on a scale of about 1: what may foretell an action's value, and has none of its noise."""
         favourite = 1.0 * (self.frequency == self.highest(self.frequency))
-        favoured = self.frequency, favourite / self.by_state(favourite)[self.state]
-        found = [x - self.by_state(self.frequency * x)[self.state] for x in favoured]
+        favoured = self.frequency, favourite / self.total(favourite)
+        found = [self.centred(x, self.frequency) for x in favoured]
         errors, repeats = self.log.reward - self.reward[self.pair_of_step], len(self.log) - len(self.tries)
-        within_state = self.reward - self.by_state(self.frequency * self.reward)[self.state]
+        within_state = self.centred(self.reward, self.frequency)
         spread = np.mean(within_state**2)
         if (errors @ errors + spread) / (repeats + 1) * np.mean(1 / self.tries) < FIXED * spread:
             found.insert(0, self.reward / np.abs(self.reward).max())

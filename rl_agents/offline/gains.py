@@ -31,7 +31,7 @@ class Baseline:
 
         # The frequencies are a sample of the behaviour, so to follow them gains or loses a little.
         Q = posterior.shrunk.Q
-        squares = (Q - model.by_state(model.frequency * Q)[model.state]) ** 2
+        squares = model.centred(Q, model.frequency) ** 2
         spread = posterior.spread + 2 * posterior.spread_error  # as much as the log leaves room for
         hidden = (1 - posterior.shrunk.trust) * spread
         squares += (1 - model.frequency) * hidden

@@ -140,12 +140,11 @@ def improve(
     margin = np.inf  # one step shows no spread, and a log with no reward does not show how large one would be
     if len(log) > 1 and log.reward.any():
         margin = stdtrit(len(log) - 1, (1 + confidence) / 2) * np.hypot(error, baseline.error)
-    Q = posterior.shrunk.Q
     evidence = (
-        model.by_state(policy != model.frequency)[model.state] > 0,
+        model.total(policy != model.frequency) > 0,
         model.frequency,
         model.tries.astype(int),
-        Q - model.by_state(model.frequency * Q)[model.state],
+        model.centred(posterior.shrunk.Q, model.frequency),
     )
     pairs = {"state": model.state, "action": model.action, "probability": policy}
     return Improvement(
@@ -191,8 +190,8 @@ def _supported(posterior: QPosterior, evidence: float) -> np.ndarray:
     model, Q, variance = posterior.model, posterior.shrunk.Q, posterior.uncertainty()
     gap = model.highest(Q) - Q
     best = model.frequency * (gap <= posterior.resolution)
-    best /= model.by_state(best)[model.state]
-    doubt = np.sqrt(variance + model.by_state(best * variance)[model.state])
+    best /= model.total(best)
+    doubt = np.sqrt(variance + model.total(best * variance))
     dropped = model.frequency * (gap > evidence * doubt + posterior.resolution)
-    policy = model.frequency - dropped + best * model.by_state(dropped)[model.state]
+    policy = model.frequency - dropped + best * model.total(dropped)
     return np.where(policy > 1 - 1e-12, 1.0, policy)

@@ -87,7 +87,7 @@ class ModelEstimate:
             sway = sway + weight * self.errors
             leverage = np.sqrt(leverage**2 + np.bincount(pair, weight**2) / model.tries)
         if own:
-            advantage = posterior.means - model.by_state(self.policy * posterior.means)[model.state]
+            advantage = model.centred(posterior.means, self.policy)
             sway = sway + (self.taken * advantage / model.tries)[pair]
         terms = np.add.reduceat(sway, log.offsets[:-1])
         if counted_start:

@@ -62,7 +62,7 @@ class QPosterior:
     def chain(self, policy: np.ndarray, start: np.ndarray) -> Chain:
         """The chain whose values are the posterior means for a policy, given by pair."""
         model, (_, trust, share, level_trust, typical, _) = self.model, self.shrunk
-        lent = self._sum(policy * (1 - trust)) * level_trust * share
+        lent = model.total(policy * (1 - trust)) * level_trust * share
         shares = policy * trust + lent
         leak = 1 - model.by_state(shares)
         bonus = model.by_state((policy * (1 - trust) - lent) * self.trend) - leak * (typical @ self.trend)
@@ -79,7 +79,7 @@ class QPosterior:
         """The posterior variance of `weights @ Q`, if the prior is right."""
         shrunk = self.shrunk
         on_level = weights * (1 - shrunk.trust)
-        levels = (on_level * self._sum(on_level)) @ shrunk.level_variance
+        levels = (on_level * self.model.total(on_level)) @ shrunk.level_variance
         return float(weights**2 @ self._about_level() + levels)
 
     def doubt_of(self, weights: np.ndarray) -> float:
@@ -99,7 +99,7 @@ class QPosterior:
         from scipy.special import chdtrc
 
         precision, share = self._weights(0.0)
-        level = self._sum(share * self.means)
+        level = self.model.total(share * self.means)
         between = precision @ (level - np.average(level, weights=precision)) ** 2
         rivals = np.count_nonzero(self.model.visits) - 1
         return bool(
@@ -116,46 +116,39 @@ class QPosterior:
         policy. `sensitivity` is how much each `Q` moves with its own mean.
         """
         model, frequency, gap = self.model, self.model.frequency, self.model.highest(Q) - Q
-        best = (gap == 0) / self._sum(1.0 * (gap == 0))
+        best = (gap == 0) / model.total(1.0 * (gap == 0))
         parts = sensitivity * self.noise.cautious, sensitivity**2 * self.noise.cautious
-        covariance, variance = (part + self._sum(best * part) for part in parts)
+        covariance, variance = (part + model.total(best * part) for part in parts)
         error = np.sqrt(variance) + self.resolution
         luck = covariance / error * (best < 1)
         # A rival may cross the bar itself, draw the other dropped actions, or push the best over the bar.
         dropped = frequency * (gap > bar)
         crossing = frequency * density((gap - bar) / error)
-        overtaking = (self._sum(dropped) - dropped) * density(gap / error)
-        overtaking += self._sum(best * frequency) * density((gap + bar) / error)
+        overtaking = (model.total(dropped) - dropped) * density(gap / error)
+        overtaking += model.total(best * frequency) * density((gap + bar) / error)
         return model.by_state(luck * crossing + best * model.highest(luck * overtaking))
 
     def trend_of(self, weights: np.ndarray) -> float:
         """`weights @ trend`, for the part of the trend that differs within states."""
-        return float(weights @ self._centred(self.trend, self.model.frequency))
+        return float(weights @ self.model.centred(self.trend, self.model.frequency))
 
     def _about_level(self) -> np.ndarray:
         trust = self.shrunk.trust
         return trust * (trust * self.noise.cautious + (1 - trust) * self.variance)
 
-    def _sum(self, by_pair: np.ndarray) -> np.ndarray:
-        """By pair: the sum over its state."""
-        return self.model.by_state(by_pair)[self.model.state]
-
-    def _centred(self, by_pair: np.ndarray, share: np.ndarray) -> np.ndarray:
-        return by_pair - self._sum(share * by_pair)
-
     def _weights(self, spread: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each mean's precision as a measure of its state's level, and its share of the state's."""
         precision = 1 / (spread + self.variance)
-        return precision, precision / self._sum(precision)
+        return precision, precision / self.model.total(precision)
 
     def _fit_spread(self) -> None:
         """The variance of the effects: what the noise leaves unexplained of the differences within states."""
         precision = np.where(self.model.tries > 1, 1, ONCE) / (self.spread + self.noise.of_state)
-        share = precision / self._sum(precision)
+        share = precision / self.model.total(precision)
         free = precision * (1 - share)
         if not free.any():
             return
-        residuals = self._centred(self.means - self.trend, share)
+        residuals = self.model.centred(self.means - self.trend, share)
         excess = precision * residuals**2 - free * self.noise.unbiased
         self.spread = max(excess.sum() / free.sum(), 0.0)
         expected = 2 * (1 - share) @ (precision * (self.spread + self.variance)) ** 2
@@ -167,10 +160,10 @@ class QPosterior:
         """Weighted least squares within states, one predictor at a time on what the earlier ones leave."""
         precision, share = self._weights(self.spread)
         self.trend, self._trend_errors = np.zeros(len(precision)), []
-        residuals = self._centred(self.means, share)
+        residuals = self.model.centred(self.means, share)
         earlier: list[tuple[np.ndarray, np.ndarray]] = []
         for predictor in self.model.predictors:
-            centred = self._centred(predictor, share)
+            centred = self.model.centred(predictor, share)
             for other, other_centred in earlier:
                 overlap = (precision * other_centred) @ centred
                 predictor, centred = predictor - overlap * other, centred - overlap * other_centred
@@ -196,15 +189,18 @@ class QPosterior:
         rivals = np.bincount(self.model.state)[self.model.state] - 1
         states = np.count_nonzero(self.model.visits)
         limit = chdtri(np.arange(1, rivals.max() + 2), FALSE_ALARMS / states)[rivals - 1]
-        residuals = self._centred(self.means - self.trend, share)
-        excess, free = self._sum(precision * residuals**2) - limit, self._sum(precision * (1 - share))
+        residuals = self.model.centred(self.means - self.trend, share)
+        excess, free = (
+            self.model.total(precision * residuals**2) - limit,
+            self.model.total(precision * (1 - share)),
+        )
         return np.maximum(excess, 0) / np.where(free > 0, free, np.inf)
 
     def _shrink(self, spread: float) -> Shrunk:
         spreads = np.maximum(spread, self._least_spread)
         precision, share = self._weights(spreads)
         adjusted = self.means - self.trend
-        level, error = self._sum(share * adjusted), share / precision
+        level, error = self.model.total(share * adjusted), share / precision
 
         # The same again for the levels, with each state counted once through its pairs' shares.
         between = 0.0
