@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
+from rl_agents.cli.output import printable
+
 if TYPE_CHECKING:
     from rl_agents import Improvement
 
@@ -49,5 +51,4 @@ def summary(better: "Improvement", gamma: float) -> list[str]:
 
 
 def _text(label: Any) -> str:
-    text = ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
-    return text if text.isprintable() else repr(text)
+    return printable(", ".join(map(str, label)) if isinstance(label, tuple) else str(label))

@@ -19,7 +19,7 @@ from rl_agents.cli.arguments import (
 )
 from rl_agents.cli.destination import Destination, Force
 from rl_agents.cli.improvement import summary
-from rl_agents.cli.output import finite
+from rl_agents.cli.output import AsJson, finite
 
 if TYPE_CHECKING:
     from rl_agents import Log
@@ -38,7 +38,6 @@ Start = Annotated[
     list[str] | None,
     typer.Option(metavar="STATE", help="Where episodes start; may repeat. Default: as in the log."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def register(app: typer.Typer) -> None:

@@ -23,7 +23,7 @@ from rl_agents.cli.arguments import (
     with_table,
 )
 from rl_agents.cli.destination import Destination, Force
-from rl_agents.cli.output import finite
+from rl_agents.cli.output import AsJson, finite, printable
 
 if TYPE_CHECKING:
     from rl_agents import Evaluation
@@ -37,7 +37,6 @@ PolicyOutput = Annotated[
     Path | None,
     typer.Option("--output", "-o", help="Save the policy and its values, as .csv, .xlsx or .parquet."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with null for a value that is not finite.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -92,11 +91,8 @@ def evaluate(
     import rl_agents as rl
     from rl_envs.files.tables import is_table
 
-    destination, arguments = (
-        Destination(output, force) if output else None,
-        with_table(env_arg, column, encoding),
-    )
-    problem = make_env(env, arguments)
+    destination = Destination(output, force) if output else None
+    problem = make_env(env, with_table(env_arg, column, encoding))
     if policy == "uniform" or is_table(policy):
         followed = read_policy(policy, policy_column, policy_encoding, exact_labels=True)
     else:
@@ -167,4 +163,4 @@ def _text(label: Any) -> str:
 
     if isinstance(label, dict):
         return listing([f"{_text(action)} {100 * share:.3g}%" for action, share in label.items()], most=6)
-    return str(label) if str(label).isprintable() else repr(label)
+    return printable(label)

@@ -24,7 +24,7 @@ class Table:
         self._parts = {name: [sheet.data[at] for at in places] for name, places in sheet.positions.items()}
         self._separator, self._numeric = sheet.separator, [name for name in columns.numbers if name in self]
         self._given = columns.given
-        self._unused = [cell for at, cell in enumerate(sheet.headings) if at not in sheet.data]
+        self._unused = sheet.unused
         self._kept: Any = slice(None)  # of the sheet's rows
         self._codings: dict[str, Coded] = {}
         empty = np.ones(len(self), dtype=bool)

@@ -16,6 +16,12 @@ class Sheet(NamedTuple):
     rows: Any  # what errors call each row
     separator: str | None = None  # if it was delimited text
 
+    @property
+    def unused(self) -> list[Any]:
+        """The headings of the columns that are none of ours."""
+        used = {place for places in self.positions.values() for place in places}
+        return [heading for place, heading in enumerate(self.headings) if place not in used]
+
 
 def check_size(size: int, limit: int, what: str = "it") -> None:
     if size > limit:

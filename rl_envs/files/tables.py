@@ -127,8 +127,7 @@ def _read(file: Path, columns: Columns, encoding: str | None, sheet: str | None)
 def _table(source: str, sheet: Sheet, columns: Columns, text: bool) -> "Table":
     from rl_envs.files.columns import Table
 
-    used = {place for places in sheet.positions.values() for place in places}
-    unused = (str(heading).strip() for place, heading in enumerate(sheet.headings) if place not in used)
+    unused = (str(heading).strip() for heading in sheet.unused)
     report = source, list(filter(None, unused))
     for listener in _listeners.get():
         listener.append(report)
