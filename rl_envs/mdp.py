@@ -14,6 +14,7 @@ from rl_envs.docstrings import explaining
 from rl_envs.files.atomic import FileName
 from rl_envs.model import arrays, constructors, search, toy_text, transitions
 from rl_envs.model.dynamics import NO_MASKS, ListDynamics, TableDynamics
+from rl_envs.model.function import ModelFunction, NotStored
 from rl_envs.model.labels import Labels, as_labels
 from rl_envs.model.lookup import Description, NoModel, describe
 from rl_envs.model.outcomes import Outcomes, pairs_of, tabulate
@@ -23,6 +24,7 @@ _constructor = explaining("""
       - `gamma`: the discount that the problem is posed with.
       - `start`: a state, one probability per state, or a mapping from state to probability. The default is
         the first state or, for rows, the first row's state.
+      - `costs`: the amounts given are costs, to be made small. The model pays minus the cost.
       - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
       - `mask`: (S, A) booleans, true for legal actions.
       - `states`, `actions`: labels, in the order in which to number them.
@@ -39,11 +41,12 @@ class MDP:
 
     - `states`: the states' labels, in the order of their numbers.
     - `actions`: the actions' labels, likewise.
-    - `outcomes`: what each action can lead to, in compressed sparse rows.
+    - `storage`: what each action can lead to: the table `outcomes` or, unless `stored`, the `function`.
     - `start`: (S,) probabilities; NaN if the model came from an environment that does not say.
     - `mask`: (S, A) booleans, true for legal actions.
     - `gamma`: the discount that the problem is posed with, or None.
     - `layout`: how pictures arrange the states, or None.
+    - `costs`: whether it was written in costs. It holds rewards, but tables and pictures show costs.
 
     >>> from rl_envs import MDP
     >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
@@ -53,15 +56,17 @@ class MDP:
 
     states: Labels
     actions: Labels
-    outcomes: Outcomes
+    storage: Outcomes | ModelFunction
     start: np.ndarray
     mask: np.ndarray
     gamma: float | None
     layout: Any
+    costs: bool
 
     def __post_init__(self) -> None:
-        for array in (*self.outcomes, self.start, self.mask):
-            array.flags.writeable = False
+        for array in (*self.storage, self.start, self.mask):
+            if isinstance(array, np.ndarray):
+                array.flags.writeable = False
 
     @classmethod
     def from_outcomes(
@@ -81,6 +86,7 @@ class MDP:
         terminal: Iterable[Any] = (),
         mask: Any = None,
         layout: Any = None,
+        costs: bool = False,
     ) -> Self:
         """From arrays that broadcast to one entry per outcome, with states and actions by number.
 
@@ -101,6 +107,7 @@ class MDP:
         - `terminal`: states that end the episode. They stay put and pay 0, whatever their own rows say.
         - `mask`: (S, A) booleans, true for legal actions.
         - `layout`: how pictures arrange the states: a Grid, Graph or Variables from `rl_envs.layouts`.
+        - `costs`: the amounts in `reward` are costs, to be made small. The model pays minus the cost.
 
         >>> from rl_envs import MDP
         >>> MDP.from_outcomes(0, 0, [0, 1], 0.5, [0, 1], states=2, actions=1, terminal=[1])
@@ -108,12 +115,14 @@ class MDP:
         """
         states, actions = as_labels("state", states), as_labels("action", actions)
         constructors.table_shape(states, actions)
-        gamma = None if gamma is None else checks.number("gamma", gamma, 0, 1)
+        gamma, costs = constructors.as_gamma(gamma), checks.flag("costs", costs)
         ends = constructors.as_terminal(terminal, states)
         mask = constructors.legal_actions(mask, ends, states, actions)
         columns = state, action, next_state, probability, reward, terminated, spread
-        outcomes = tabulate(columns, states, actions, ends, mask)
-        return cls(states, actions, outcomes, constructors.as_start(start, states), mask, gamma, layout)
+        outcomes = constructors.as_rewards(tabulate(columns, states, actions, ends, mask), costs)
+        return cls(
+            states, actions, outcomes, constructors.as_start(start, states), mask, gamma, layout, costs
+        )
 
     @classmethod
     @_constructor
@@ -176,6 +185,8 @@ class MDP:
         start: Any,
         actions: int | Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
         *,
+        variables: Mapping[str, int | Iterable[Hashable]] | None = None,
+        stored: bool = True,
         sort: bool = True,
         max_states: int = 1_000_000,
         max_outcomes: int = 20_000_000,
@@ -200,8 +211,15 @@ class MDP:
         >>> MDP.from_function(outcomes, start=0, actions=2).states
         (0, 1, 2)
         """
-        finder = search.Search(max_states, max_outcomes)
-        return cls.from_outcomes(**finder.run(outcomes, start, actions, checks.flag("sort", sort), options))
+        stored, sort = checks.flag("stored", stored), checks.flag("sort", sort)
+        limits = checks.integer("max_states", max_states, 1), checks.integer("max_outcomes", max_outcomes, 1)
+        if variables is not None:
+            from rl_envs.model.enumeration import build
+
+            return cls(*build(outcomes, start, actions, variables, stored, sort, *limits, **options))
+        if not stored:
+            raise ValueError("stored=False needs `variables`, which number the states without a table")
+        return cls.from_outcomes(**search.Search(*limits).run(outcomes, start, actions, sort, options))
 
     @classmethod
     @_constructor
@@ -330,11 +348,12 @@ class MDP:
         >>> mdp.replace(start="b").start.tolist()
         [0.0, 1.0]
         """
-        names = "states", "actions", "gamma", "start", "mask", "layout"
+        names = "states", "actions", "gamma", "start", "mask", "layout", "costs"
         kept = {name: getattr(self, name) for name in names}
         if "start" not in options:
             self.known_start()
         _, probability, next_state, reward, terminated, spread = self.outcomes
+        reward = 0.0 - reward if self.costs else reward
         state, action = np.divmod(self.outcome_pairs(), self.n_actions)
         columns = state, action, next_state, probability, reward, terminated, spread if len(spread) else 0.0
         return MDP.from_outcomes(*columns, **kept | options)
@@ -362,6 +381,30 @@ class MDP:
         return to_arrays(self.outcomes, self.terminal, self.acting_pairs(), self.mean_rewards, *form)
 
     @property
+    def stored(self) -> bool:
+        """Whether the model keeps a table of its outcomes. If not, it has a `function`."""
+        return isinstance(self.storage, Outcomes)
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """What each action can lead to, in compressed sparse rows. Only a stored model has them."""
+        if not isinstance(self.storage, Outcomes):
+            raise NotStored
+        return self.storage
+
+    @property
+    def function(self) -> ModelFunction:
+        """What compiled code calls for the outcomes of a model that is not stored."""
+        if isinstance(self.storage, Outcomes):
+            raise ValueError("a stored model has a table of `outcomes`, and no function")
+        return self.storage
+
+    @property
+    def n_outcomes(self) -> int:
+        """The number of outcomes of all states and actions."""
+        return len(self.outcomes.probability) if self.stored else self.function.n_outcomes
+
+    @property
     def n_states(self) -> int:
         """S, the number of states."""
         return self.mask.shape[0]
@@ -374,11 +417,15 @@ class MDP:
     @cached_property
     def masked(self) -> bool:
         """Whether any action is illegal anywhere."""
+        if not self.stored:
+            return len(self.function.mask) > 0
         return bool(np.count_nonzero(self.mask) < self.mask.size)
 
     @cached_property
     def terminal(self) -> np.ndarray:
         """(S,) booleans: the states where every outcome stays put, pays 0 and is terminated."""
+        if not self.stored:
+            return self.function.terminal
         table, bounds = self.outcomes, self.outcomes.offsets[:: self.n_actions]
         # Every result asks, so only the few states whose first outcome is terminated are looked into.
         terminal = table.terminated[bounds[:-1]]
@@ -466,10 +513,9 @@ class MDP:
         return np.where(self.mask, pairs, (pairs[:, 0] + self.mask.argmax(axis=1))[:, None])
 
     def __repr__(self) -> str:
-        sizes = (
-            f"{self.n_states:,} states, {self.n_actions:,} actions, {self.outcomes.offsets[-1]:,} outcomes"
-        )
-        return f"<MDP: {sizes}, gamma={self.gamma}>"
+        sizes = f"{self.n_states:,} states, {self.n_actions:,} actions, {self.n_outcomes:,} outcomes"
+        form = ", costs" * self.costs + ", not stored" * (not self.stored)
+        return f"<MDP: {sizes}, gamma={self.gamma}{form}>"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # immutable, and Gymnasium copies an environment's arguments freely

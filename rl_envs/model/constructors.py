@@ -9,8 +9,8 @@ import numpy as np
 
 from rl_envs import checks
 from rl_envs.model import aligning
-from rl_envs.model.labels import Labels, find
-from rl_envs.model.outcomes import as_flags
+from rl_envs.model.labels import Coordinates, Labels, find
+from rl_envs.model.outcomes import Outcomes, as_flags
 from rl_envs.model.rounding import TOLERANCE, add_up
 
 COLUMNS = "state", "action", "next_state", "probability", "reward", "terminated", "spread"
@@ -27,6 +27,17 @@ def table_shape(states: Labels, actions: Labels) -> tuple[int, int]:
             f"{len(states):,} states by {len(actions):,} actions is past the limit of {MAX_PAIRS:,} pairs"
         )
     return len(states), len(actions)
+
+
+def as_gamma(given: Any) -> float | None:
+    return None if given is None else checks.number("gamma", given, 0, 1)
+
+
+def as_rewards(table: Outcomes, costs: bool) -> Outcomes:
+    """The table, with its amounts turned into rewards in place if they are costs."""
+    if costs:
+        np.subtract(0.0, table.reward, out=table.reward)  # negating would make -0.0
+    return table
 
 
 def as_terminal(given: Any, states: Labels) -> np.ndarray:
@@ -56,7 +67,9 @@ def terminal_labels(given: Any, states: Iterable[Any]) -> list[Any]:
 
 def tuples(states: Iterable[Any]) -> bool:
     """Whether a tuple can be a label here."""
-    return not isinstance(states, range) and any(isinstance(label, tuple) for label in states)
+    if isinstance(states, (range, Coordinates)):
+        return isinstance(states, Coordinates)
+    return any(isinstance(label, tuple) for label in states)
 
 
 def positions(labels: Collection[Any], states: Labels) -> list[int]:

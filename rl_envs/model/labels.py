@@ -2,9 +2,12 @@
 
 import itertools
 import math
+import reprlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,7 @@ from rl_envs.checks import suggestion
 Labels = Sequence[Any]
 END = "(end)"  # the next state of a terminated row that names none
 UNKNOWN = "(unknown)"  # that of a log's row after which the episode went on unrecorded
+ROOM = 1e-6  # of the least gap between a variable's values: a number as close to one of them stands for it
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,115 @@ class Coordinates(Sequence[Any]):
         if not isinstance(value, tuple):
             raise ValueError(f"{value!r} is not a cell")
         return int(np.ravel_multi_index(value, self.shape))
+
+
+@dataclass(frozen=True, repr=False)
+class Combinations(Coordinates):
+    """Tuples with one value of each named variable, the last counting fastest. They are made on demand."""
+
+    names: tuple[str, ...]
+    values: tuple[Labels, ...]
+
+    @classmethod
+    def of(cls, variables: Mapping[str, Any]) -> "Combinations":
+        """From each variable's values, or their count."""
+        if not (isinstance(variables, Mapping) and variables and all(isinstance(n, str) for n in variables)):
+            raise TypeError(
+                f'variables must map names to values, as {{"stock": range(11)}} does, not {variables!r:.80}'
+            )
+        values = []
+        for name, given in variables.items():
+            if isinstance(given, (str, set, frozenset)) or not isinstance(given, (int, np.integer, Iterable)):
+                raise TypeError(f"the variable {name!r} must list its values in order, not be {given!r:.80}")
+            own = as_labels(f"value of {name!r}", given)
+            own = (
+                own
+                if isinstance(own, range)
+                else tuple(x.item() if isinstance(x, np.generic) else x for x in own)
+            )
+            if isinstance(own, tuple) and all(type(x) is int and x == own[0] + i for i, x in enumerate(own)):
+                own = range(own[0], own[-1] + 1)
+            values.append(own)
+        return cls(tuple(map(len, values)), tuple(variables), tuple(values))
+
+    def __getitem__(self, index: Any) -> Any:
+        number, label = range(len(self))[index], []
+        if isinstance(number, range):
+            return tuple(self[i] for i in number)
+        for values in reversed(self.values):
+            number, place = divmod(number, len(values))
+            label.append(values[place])
+        return tuple(label[::-1])
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return itertools.product(*self.values)
+
+    def __contains__(self, label: object) -> bool:
+        return self.number(label) is not None
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} combinations of {', '.join(self.names)}>"
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        if (number := self.number(value)) is None:
+            raise ValueError(self.why_not(value))
+        return number
+
+    def number(self, label: Any) -> int | None:
+        """None if there is no such state."""
+        if not isinstance(label, tuple) or len(label) != len(self.shape):
+            return None
+        number = 0
+        try:
+            for value, places, size in zip(label, self._places, self.shape, strict=False):
+                number = number * size + places[value]
+        except (KeyError, TypeError):
+            return None
+        return number
+
+    def why_not(self, label: Any) -> str:
+        """The reason why `label` is no state, starting with the label."""
+        if isinstance(label, tuple) and len(label) == len(self.shape):
+            for name, value, values in zip(self.names, label, self.values, strict=True):
+                if (value,) not in Combinations((len(values),), (name,), (values,)):
+                    known = reprlib.repr(values)
+                    return f"{label!r} is outside the variables: {name} is {value!r}, not in {known}"
+        return f"{label!r} is not a tuple with one value for each of {', '.join(self.names)}"
+
+    @cached_property
+    def _places(self) -> list["Places"]:
+        return [Places(values) for values in self.values]
+
+
+class Places(dict[Any, int]):
+    """Where each of a variable's values stands. A number that misses one only by rounding is found too."""
+
+    def __init__(self, values: Labels) -> None:
+        super().__init__(() if isinstance(values, range) else zip(values, itertools.count()))
+        self.labels = values
+
+    def __missing__(self, value: Any) -> int:
+        labels = self.labels
+        if isinstance(labels, range) and isinstance(value, (int, np.integer, np.bool_)):
+            if int(value) not in labels:
+                raise KeyError(value)
+            place = labels.index(int(value))
+        elif isinstance(value, Real) and (
+            isinstance(labels, range) or all(isinstance(x, Real) for x in labels)
+        ):
+            numbers = np.array(labels, dtype=float)
+            place = int(np.abs(numbers - float(value)).argmin())
+            if not abs(numbers[place] - float(value)) <= rounding_room(np.sort(numbers)):
+                raise KeyError(value)
+        else:
+            raise KeyError(value)
+        self[value] = place
+        return place
+
+
+def rounding_room(rising: np.ndarray) -> float:
+    """How far a number may be from one of these values and still stand for it."""
+    return ROOM * float(np.diff(rising).min() if len(rising) > 1 else 1)
 
 
 def as_labels(kind: str, labels: int | Iterable[Hashable]) -> Labels:
@@ -77,6 +190,8 @@ def find(kind: str, labels: Labels, label: Any) -> int:
         numbered = isinstance(label, (int, np.integer)) and 0 <= label < len(labels)
         if numbered and (isinstance(labels, Coordinates) or not any(isinstance(x, int) for x in labels)):
             return int(label)
+        if isinstance(labels, Combinations):
+            raise ValueError(f"the {kind} {labels.why_not(label)}") from None
         raise ValueError(f"there is no {kind} {label!r}{suggestion(label, labels)}") from None
 
 

@@ -90,7 +90,7 @@ def keeps_spaces(wrapper: gym.Wrapper[Any, Any, Any, Any]) -> bool:
 
 
 def _is_mdp(model: Any) -> bool:
-    return hasattr(model, "outcomes")  # the MDP asks this module, so this module cannot import it
+    return hasattr(model, "known_start")  # the MDP asks this module, so this module cannot import it
 
 
 @functools.lru_cache(256)

@@ -1,6 +1,7 @@
 """The outcome table that stores a model, and the checks that its rows must pass."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,19 +45,8 @@ def tabulate(
         pair, _indices("next state", columns[2], states), as_flags("terminated", columns[5]), *floats
     )
     used = (mask & ~terminal[:, None]).ravel()[pair]
-
-    def name(index: int) -> str:
-        return f"state {states[index // n_actions]!r}, action {actions[index % n_actions]!r}"
-
-    def require(good: np.ndarray, values: np.ndarray, what: str) -> None:
-        bad = used & ~good
-        if bad.any():
-            raise ValueError(f"{name(int(pair[bad][0]))}: {what}, not {values[bad][0]}")
-
-    possible = (probability >= 0) & (probability <= 1 + TOLERANCE)
-    require(possible, probability, "a probability must be from 0 to 1")
-    require(np.isfinite(reward), reward, "a reward must be finite (forbid an action with `mask`)")
-    require(np.isfinite(spread) & (spread >= 0), spread, "a reward's spread must be finite and at least 0")
+    name = partial(pair_name, states, actions)
+    check_amounts(probability, reward, spread, used, pair, name)
     used = used & (probability > 0)
 
     pair = pair[used]
@@ -82,12 +72,37 @@ def tabulate(
     next_state = column(next_state, resting // n_actions)
     return Outcomes(
         offsets,
-        _normalised(column(probability, 1), offsets, counts, name),
+        normalised(column(probability, 1), offsets, counts, name),
         next_state,
         column(reward, 0),
         column(terminated, True) | terminal[next_state],
         column(spread, 0) if spread.any(where=used) else np.empty(0),
     )
+
+
+def pair_name(states: Labels, actions: Labels, pair: int) -> str:
+    return f"state {states[pair // len(actions)]!r}, action {actions[pair % len(actions)]!r}"
+
+
+def check_amounts(
+    probability: np.ndarray,
+    reward: np.ndarray,
+    spread: np.ndarray,
+    used: Any,
+    pair: np.ndarray,
+    name: Callable[[int], str],
+) -> None:
+    """Refuse the first `used` outcome that no model can have."""
+
+    def require(good: np.ndarray, values: np.ndarray, what: str) -> None:
+        bad = used & ~good
+        if bad.any():
+            raise ValueError(f"{name(int(pair[bad][0]))}: {what}, not {values[bad][0]}")
+
+    possible = (probability >= 0) & (probability <= 1 + TOLERANCE)
+    require(possible, probability, "a probability must be from 0 to 1")
+    require(np.isfinite(reward), reward, "a reward must be finite (forbid an action with `mask`)")
+    require(np.isfinite(spread) & (spread >= 0), spread, "a reward's spread must be finite and at least 0")
 
 
 def as_flags(name: str, given: Any) -> np.ndarray:
@@ -106,7 +121,7 @@ def _indices(kind: str, values: Any, labels: Labels) -> np.ndarray:
     return values.astype(np.int32, copy=False)
 
 
-def _normalised(
+def normalised(
     probability: np.ndarray, offsets: np.ndarray, counts: np.ndarray, name: Callable[[int], str]
 ) -> np.ndarray:
     totals = np.ones(len(counts))

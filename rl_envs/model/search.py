@@ -2,12 +2,11 @@
 
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from rl_envs import checks
 from rl_envs.model.constructors import Arguments, terminal_labels
 from rl_envs.model.labels import as_labels
 from rl_envs.model.transitions import Numbers, listed
@@ -19,8 +18,7 @@ class Search:
     """A breadth-first search that keeps each outcome as seven numbers."""
 
     def __init__(self, max_states: int, max_outcomes: int) -> None:
-        self.max_states = checks.integer("max_states", max_states, 1)
-        self.max_outcomes = checks.integer("max_outcomes", max_outcomes, 1)
+        self.max_states, self.max_outcomes = max_states, max_outcomes
         self.states, self.actions = Numbers(), Numbers()
         self.rows = array("d")
         self.tried = 0
@@ -40,7 +38,7 @@ class Search:
         while waiting:
             state = waiting.popleft()
             for action in actions(state) if callable(actions) else self.actions:
-                for found in self._record(state, action, outcomes(state, action)):
+                for found in self._record(state, action, given_by(outcomes, state, action)):
                     if found not in seen:
                         seen.add(found)
                         waiting.append(found)
@@ -57,21 +55,11 @@ class Search:
     def _record(self, state: Any, action: Any, outcomes: Any) -> list[Any]:
         """Keep one pair's outcomes, and give the states in which an episode can go on."""
         pair, onward = (self.states[state], self.actions[action]), []
-        if not isinstance(outcomes, Iterable):
-            raise TypeError(f"outcomes({state!r}, {action!r}) must give {FORM} tuples, not {outcomes!r}")
-        for outcome in outcomes:
+        for probability, next_state, reward, terminated, spread in outcomes:
             self.tried += 1
-            try:
-                probability, next_state, reward, terminated, spread = (*outcome, False, 0)[:5]
-                if not 3 <= len(outcome) <= 5 or terminated not in (0, 1):
-                    raise ValueError("it has another form")
-                # What cannot happen is not explored. Its row stays, so that a pair of such rows is an error.
-                number = self.states[next_state] if probability else pair[0]
-                self.rows.extend((*pair, number, probability, reward, bool(terminated), spread))
-            except (TypeError, ValueError) as error:
-                raise ValueError(
-                    f"outcomes({state!r}, {action!r}) must give {FORM} tuples, not {outcome!r}: {error}"
-                ) from None
+            # What cannot happen is not explored. Its row stays, so that a pair of such rows is an error.
+            number = self.states[next_state] if probability else pair[0]
+            self.rows.extend((*pair, number, probability, reward, terminated, spread))
             if probability and not terminated:
                 onward.append(next_state)
             if number >= self.max_states or self.tried > self.max_outcomes:
@@ -82,6 +70,32 @@ class Search:
                     "states, or raise the limit"
                 )
         return onward
+
+
+def given_by(outcomes: Callable[[Any, Any], Any], state: Any, action: Any) -> Iterator[tuple[Any, ...]]:
+    """A pair's outcomes, each with all five items. Any error names the pair."""
+    try:
+        given = outcomes(state, action)
+        for outcome in given if isinstance(given, Iterable) else ():
+            try:
+                probability, next_state, reward, terminated, spread = (*outcome, False, 0)[:5]
+                if not 3 <= len(outcome) <= 5 or terminated not in (0, 1):
+                    raise ValueError("it has another form")
+                if probability:
+                    hash(next_state)
+                whole = float(probability), next_state, float(reward), bool(terminated), float(spread)
+            except (TypeError, ValueError) as error:
+                wrong = f"{outcome!r}: {error}"
+                break
+            yield whole
+        else:
+            wrong = ""
+    except Exception as error:
+        raise ValueError(f"outcomes({state!r}, {action!r}) raised {type(error).__name__}: {error}") from error
+    if not isinstance(given, Iterable):
+        raise TypeError(f"outcomes({state!r}, {action!r}) must give {FORM} tuples, not {given!r}")
+    if wrong:
+        raise ValueError(f"outcomes({state!r}, {action!r}) must give {FORM} tuples, not {wrong}")
 
 
 def _like_a_state(given: Any, start: Iterable[Any]) -> bool:

@@ -1,0 +1,31 @@
+"""A user's generator as machine code that kernels can take as an argument."""
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from numba import njit
+
+from rl_envs.jit.fingerprints import fingerprint
+
+_made: dict[Any, Any] = {}  # each is a type of its own, for which every kernel is compiled anew
+
+
+def jitted(generator: Any, labels: tuple[Any, ...] | None = None) -> Callable[..., Any]:
+    """A function of (state, action), compiled with its globals as they are now.
+
+    With `labels` it takes the action's place among them, since a kernel cannot hold such labels as text.
+    A Numba function is compiled afresh, as one from Numba's own disk cache cannot be looped over.
+    """
+    plain = getattr(generator, "py_func", generator)
+    # A wrong index in a plain function raises IndexError, as it does in Python.
+    options = getattr(generator, "targetoptions", {"boundscheck": True}) | {"forceinline": True}
+    options.pop("nopython", None)
+    key = fingerprint(plain), repr(options), repr(labels)
+    if key not in _made:
+        copy = FunctionType(
+            plain.__code__, dict(plain.__globals__), None, plain.__defaults__, plain.__closure__
+        )
+        inner = njit(copy, locals=getattr(generator, "locals", {}), **options)
+        _made[key] = inner if labels is None else njit(lambda state, action: inner(state, labels[action]))
+    return _made[key]

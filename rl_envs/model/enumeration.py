@@ -1,0 +1,252 @@
+"""Build a model by calling a function on every combination of some variables."""
+
+import inspect
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rl_envs import checks
+from rl_envs.jit.marks import is_marked
+from rl_envs.layouts import Variables
+from rl_envs.model import constructors
+from rl_envs.model.dynamics import NO_MASKS
+from rl_envs.model.function import ModelFunction, UserFunction, as_numbers, numbering
+from rl_envs.model.labels import Combinations, Labels, as_labels
+from rl_envs.model.outcomes import Outcomes
+from rl_envs.model.rows import ROW, Findings, Listing
+from rl_envs.model.transitions import Numbers, reordered
+
+BYTES_PER_STATE = 40  # the least that solving takes: a few vectors of values, and a policy
+PAIRS_PER_TASK = 2**15
+MIN_TASKS = 64  # so that the rows of those under way are a small part of the model
+MAX_THREADS = 8
+WORTH_COMPILING = 10_000  # pairs: Python lists fewer in less time than Numba takes to load
+KINDS = np.int64, np.float64, np.int32, np.float64, np.bool_, np.float64  # of the columns of `Outcomes`
+WAY_OUT = "Raise the limit, or keep no table with stored=False"
+
+
+def build(
+    outcomes: Any,
+    start: Any,
+    actions: Any,
+    variables: Any,
+    stored: bool,
+    sort: bool,
+    max_states: int,
+    max_outcomes: int,
+    *,
+    gamma: float | None = None,
+    terminal: Any = (),
+    mask: Any = None,
+    layout: Any = None,
+    costs: bool = False,
+) -> tuple[Any, ...]:
+    """The fields of an MDP."""
+    states = Combinations.of(variables)
+    _check_size(math.prod(states.shape), stored, max_states)
+    gamma, costs = constructors.as_gamma(gamma), checks.flag("costs", costs)
+    start, terminal = constructors.as_start(start, states), constructors.as_terminal(terminal, states)
+    actions, mask = _legal(actions, mask, states, terminal, sort)
+    if stored:
+        constructors.table_shape(states, actions)
+    survey = Survey(Listing(outcomes, states, actions, mask, terminal), stored, max_outcomes)
+    storage = survey.run(start, costs)
+    layout = Variables(states.names, states.values) if layout is None else layout
+    return states, actions, storage, start, survey.mask, gamma, layout, costs
+
+
+def _check_size(n_states: int, stored: bool, max_states: int) -> None:
+    if stored and n_states > max_states:
+        raise ValueError(f"the variables make {n_states:,} states, past max_states={max_states:,}. {WAY_OUT}")
+    known = hasattr(os, "sysconf")  # Windows does not say
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if known else 2**38
+    if n_states * BYTES_PER_STATE > memory:
+        raise MemoryError(
+            f"the variables make {n_states:,} states, whose values and policy alone need "
+            f"{n_states * BYTES_PER_STATE >> 30:,} GiB, more than this machine has: use fewer values"
+        )
+
+
+def _legal(
+    actions: Any, mask: Any, states: Labels, terminal: np.ndarray, sort: bool
+) -> tuple[Labels, np.ndarray]:
+    """The actions, and the pairs to ask about. Where that is all of them, the mask takes no memory."""
+    allowed: Any = True
+    if callable(actions):
+        numbers, taken = Numbers(), {}  # by action: a flag for each state
+        for state, label in enumerate(states):
+            for action in () if terminal[state] else actions(label):
+                if (number := numbers[action]) not in taken:
+                    taken[number] = bytearray(len(states))
+                taken[number][state] = True
+        actions, (place,) = reordered("action", as_labels("action", numbers), None, sort, list(taken))
+        allowed = np.column_stack([np.frombuffer(taken[i], bool) for i in np.argsort(place)])
+    actions = as_labels("action", actions)
+    if mask is not None:
+        allowed = allowed & constructors.as_mask(mask, states, actions)
+    return actions, np.broadcast_to(allowed, (len(states), len(actions)))
+
+
+class Survey:
+    """One pass over all pairs, which checks their outcomes and, if `stored`, keeps them."""
+
+    def __init__(self, listing: Listing, stored: bool, max_outcomes: int) -> None:
+        self.listing, self.stored, self.max_outcomes = listing, stored, max_outcomes if stored else math.inf
+        shape = listing.mask.shape
+        self.mask = np.ones(shape, bool) if stored else np.broadcast_to(True, shape)
+        self.idle = np.zeros(shape[0], bool)  # the states that have no outcomes
+        self.found = Findings(np.zeros(shape[0], bool), np.zeros(shape[0], bool), [])
+        self.n_outcomes = 0
+        # These grow in place, where joining parts at the end would hold the model twice.
+        self.columns = {name: bytearray() for name in Outcomes._fields}
+        self.stopped = threading.Event()
+        self.function = _compiled(listing, stored)
+        self.rows: Callable[..., Iterator[np.ndarray]] = listing.rows
+        if self.function is not None:
+            from rl_envs.model.scan import scan
+
+            self.rows = partial(scan, self.function, stored, listing)
+
+    def run(self, start: np.ndarray, costs: bool) -> Outcomes | ModelFunction:
+        for states, counts, parts in self._results():
+            self._add(states, counts, parts)
+        stuck = self.idle & ~self.listing.terminal & (self.found.continued | (start > 0))
+        if stuck.any():
+            raise ValueError(
+                f"state {self.listing.states[int(stuck.argmax())]!r} has no actions and is not terminal, "
+                "but an episode can be there: give it outcomes, or list it in `terminal`"
+            )
+        return self._table(costs) if self.stored else self._function(costs)
+
+    def _results(self) -> Iterator[Any]:
+        """Those of `_task`, in the order of the states."""
+        n_states, n_actions = self.mask.shape
+        size = max(1, min(PAIRS_PER_TASK // n_actions, n_states // MIN_TASKS))
+        tasks = (range(low, min(low + size, n_states)) for low in range(0, n_states, size))
+        if self.function is None:
+            yield from map(self._task, tasks)
+            return
+        from concurrent.futures import ThreadPoolExecutor
+
+        from numba import config
+
+        yield self._task(next(tasks))  # this one compiles, which Ctrl-C can stop only on the main thread
+        threads = min(config.NUMBA_NUM_THREADS, MAX_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            waiting: deque[Any] = deque()
+            try:
+                for task in tasks:
+                    waiting.append(pool.submit(self._task, task))
+                    if len(waiting) > threads:
+                        yield waiting.popleft().result()
+                while waiting:
+                    yield waiting.popleft().result()
+            finally:
+                self.stopped.set()
+
+    def _task(self, states: range) -> tuple[range, np.ndarray, list[np.ndarray]]:
+        """The number of outcomes of each pair of these states, and their rows."""
+        counts, parts = np.zeros((len(states), self.mask.shape[1]), np.int64), [np.empty(0, ROW)]
+        for rows in self.rows(self.found, states, counts.ravel()):
+            rows = self.listing.checked(rows)
+            if self.stored:
+                parts.append(rows)
+            if self.stopped.is_set() or sum(map(len, parts)) > self.max_outcomes:
+                break
+        return states, counts, parts
+
+    def _add(self, states: range, counts: np.ndarray, parts: list[np.ndarray]) -> None:
+        here, before = slice(states.start, states.stop), self.n_outcomes
+        resting = np.empty(0, np.int64)
+        if not counts.all():
+            self.idle[here] = idle = ~counts.any(axis=1)
+            counts[idle] = 1  # every action stays put and pays nothing
+            resting = np.flatnonzero(idle.repeat(counts.shape[1]))
+            if not counts.all():
+                self.mask = self.mask if self.mask.flags.writeable else np.ones(self.mask.shape, bool)
+                self.mask[here] = counts > 0
+        self.n_outcomes += int(counts.sum())
+        if self.n_outcomes > self.max_outcomes:
+            raise ValueError(
+                f"the first {states.stop:,} of {len(self.idle):,} states have at least {self.n_outcomes:,} "
+                f"outcomes, past max_outcomes={self.max_outcomes:,}. {WAY_OUT}"
+            )
+        if not self.stored:
+            return
+        offsets = counts.cumsum() - counts.ravel()
+        self.columns["offsets"] += (before + offsets).data
+        places = offsets[resting] - np.arange(len(resting))
+        at_rest = 1.0, states.start + resting // counts.shape[1], 0.0, True, 0.0
+        for name, kind, value in zip(Outcomes._fields[1:], KINDS[1:], at_rest, strict=True):
+            column = np.concatenate([part[name] for part in parts], dtype=kind)
+            if name == "spread" and not self.columns[name]:
+                if not column.any():
+                    continue
+                self.columns[name] += bytes(8 * before)
+            self.columns[name] += (np.insert(column, places, value) if len(places) else column).data
+
+    def _table(self, costs: bool) -> Outcomes:
+        self.columns["offsets"] += np.int64(self.n_outcomes).tobytes()
+        table = Outcomes(*map(np.frombuffer, self.columns.values(), KINDS))  # type: ignore[arg-type]
+        return constructors.as_rewards(table, costs)
+
+    def _function(self, costs: bool) -> ModelFunction:
+        assert self.function is not None
+        widest, largest, ends, gaussian = map(max, zip(*self.found.summaries, strict=True))
+        return self.function._replace(
+            mask=_fixed(self.mask if self.mask.flags.writeable else NO_MASKS),
+            terminal=_fixed(~self.found.moving),
+            sign=-1.0 if costs else 1.0,
+            n_outcomes=self.n_outcomes,
+            widest=max(int(widest), 1),
+            ends=bool(ends or self.idle.any()),
+            largest_reward=float(largest),
+            gaussian=bool(gaussian),
+        )
+
+
+def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:
+    """The function as compiled code calls it, or None if Python is to call it."""
+    outcomes, states, actions, mask, terminal = listing
+    plain = getattr(outcomes, "py_func", outcomes)
+    source: Any = getattr(outcomes, "__self__", None)
+    method = (
+        is_marked(source) and plain.__name__ == "outcomes"
+    )  # of a `@compiled` class, as the catalogue's are
+    if stored and plain is outcomes and not (method and mask.size > WORTH_COMPILING):
+        return None
+    variables, numbers = numbering(states), as_numbers(actions)
+    generator = inspect.isgeneratorfunction(plain) and (method or inspect.isfunction(plain))
+    if variables is None or not generator:
+        if stored:
+            return None
+        need = (
+            "every value of the variables must be a number"
+            if generator
+            else "it must be a plain function that yields its outcomes"
+        )
+        raise TypeError(f"with stored=False the function is compiled, so {need}; or use stored=True")
+    if not method:
+        from rl_envs.jit.generators import jitted
+
+        source = UserFunction(jitted(outcomes, tuple(actions) if numbers is None else None))
+    arrays = (
+        np.arange(len(actions)) if numbers is None else numbers,
+        NO_MASKS if mask.strides == (0, 0) else mask,
+        terminal,
+        terminal if terminal.any() else terminal[:0],
+    )
+    return ModelFunction(source, variables, *map(_fixed, arrays), 1.0, *mask.shape)
+
+
+def _fixed(array: np.ndarray) -> np.ndarray:
+    """Contiguous and read-only, so that one compilation serves every use of a function."""
+    array = np.ascontiguousarray(array).view()
+    array.flags.writeable = False
+    return array
