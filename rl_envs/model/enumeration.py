@@ -19,7 +19,7 @@ from rl_envs.model.dynamics import NO_MASKS
 from rl_envs.model.function import ModelFunction, UserFunction, as_numbers, numbering
 from rl_envs.model.labels import Combinations, Labels, as_labels
 from rl_envs.model.outcomes import Outcomes
-from rl_envs.model.rows import ROW, Findings, Listing
+from rl_envs.model.rows import KINDS, Findings, Listing, Rows
 from rl_envs.model.transitions import Numbers, reordered
 
 BYTES_PER_STATE = 40  # the least that solving takes: a few vectors of values, and a policy
@@ -27,7 +27,6 @@ PAIRS_PER_TASK = 2**15
 MIN_TASKS = 64  # so that the rows of those under way are a small part of the model
 MAX_THREADS = 8
 WORTH_COMPILING = 10_000  # pairs: Python lists fewer in less time than Numba takes to load
-KINDS = np.int64, np.float64, np.int32, np.float64, np.bool_, np.float64  # of the columns of `Outcomes`
 WAY_OUT = "Raise the limit, or keep no table with stored=False"
 
 
@@ -104,10 +103,10 @@ class Survey:
         self.found = Findings(np.zeros(shape[0], bool), np.zeros(shape[0], bool), [])
         self.n_outcomes = 0
         # These grow in place, where joining parts at the end would hold the model twice.
-        self.columns = {name: bytearray() for name in Outcomes._fields}
+        self.columns: Any = Outcomes._make(bytearray() for _ in KINDS)
         self.stopped = threading.Event()
         self.function = _compiled(listing, stored)
-        self.rows: Callable[..., Iterator[np.ndarray]] = listing.rows
+        self.rows: Callable[..., Iterator[Rows]] = listing.rows
         if self.function is not None:
             from rl_envs.model.scan import scan
 
@@ -150,50 +149,50 @@ class Survey:
             finally:
                 self.stopped.set()
 
-    def _task(self, states: range) -> tuple[range, np.ndarray, list[np.ndarray]]:
-        """The number of outcomes of each pair of these states, and their rows."""
-        counts, parts = np.zeros((len(states), self.mask.shape[1]), np.int64), [np.empty(0, ROW)]
+    def _task(self, states: range) -> tuple[range, np.ndarray, list[Rows]]:
+        """The number of outcomes of each pair of these states and, if they are to be kept, their rows."""
+        counts, parts, listed = np.zeros((len(states), self.mask.shape[1]), np.int64), [], 0
         for rows in self.rows(self.found, states, counts.ravel()):
-            rows = self.listing.checked(rows)
-            if self.stored:
-                parts.append(rows)
-            if self.stopped.is_set() or sum(map(len, parts)) > self.max_outcomes:
+            if len(rows.pair):
+                rows = self.listing.checked(rows)
+                parts += [rows] * self.stored
+                listed += len(rows.pair)
+            if self.stopped.is_set() or listed > self.max_outcomes:
                 break
         return states, counts, parts
 
-    def _add(self, states: range, counts: np.ndarray, parts: list[np.ndarray]) -> None:
-        here, before = slice(states.start, states.stop), self.n_outcomes
-        resting = np.empty(0, np.int64)
+    def _add(self, states: range, counts: np.ndarray, parts: list[Rows]) -> None:
+        here = slice(states.start, states.stop)
         if not counts.all():
-            self.idle[here] = idle = ~counts.any(axis=1)
-            counts[idle] = 1  # every action stays put and pays nothing
-            resting = np.flatnonzero(idle.repeat(counts.shape[1]))
-            if not counts.all():
-                self.mask = self.mask if self.mask.flags.writeable else np.ones(self.mask.shape, bool)
-                self.mask[here] = counts > 0
+            self.idle[here] = ~counts.any(axis=1)
+            counts[self.idle[here]] = 1  # every action stays put and pays nothing
+        if not counts.all():
+            self.mask = self.mask if self.mask.flags.writeable else np.ones(self.mask.shape, bool)
+            self.mask[here] = counts > 0
+        offsets = self.n_outcomes + counts.cumsum() - counts.ravel()
         self.n_outcomes += int(counts.sum())
         if self.n_outcomes > self.max_outcomes:
             raise ValueError(
                 f"the first {states.stop:,} of {len(self.idle):,} states have at least {self.n_outcomes:,} "
                 f"outcomes, past max_outcomes={self.max_outcomes:,}. {WAY_OUT}"
             )
-        if not self.stored:
-            return
-        offsets = counts.cumsum() - counts.ravel()
-        self.columns["offsets"] += (before + offsets).data
-        places = offsets[resting] - np.arange(len(resting))
-        at_rest = 1.0, states.start + resting // counts.shape[1], 0.0, True, 0.0
-        for name, kind, value in zip(Outcomes._fields[1:], KINDS[1:], at_rest, strict=True):
-            column = np.concatenate([part[name] for part in parts], dtype=kind)
-            if name == "spread" and not self.columns[name]:
-                if not column.any():
-                    continue
-                self.columns[name] += bytes(8 * before)
-            self.columns[name] += (np.insert(column, places, value) if len(places) else column).data
+        if self.stored:
+            self.columns.offsets.extend(offsets.data)
+            idle = states.start + np.flatnonzero(self.idle[here])
+            for rows in [_with_resting(parts, idle, counts.shape[1])] if len(idle) else parts:
+                self._store(rows)
+
+    def _store(self, rows: Rows) -> None:
+        _, *sure, spread = self.columns
+        if spread or rows.spread.any():
+            spread.extend(bytes(len(self.columns.reward) - len(spread)))
+            spread.extend(rows.spread.data)
+        for column, part in zip(sure, rows[1:], strict=False):
+            column.extend(part.data)
 
     def _table(self, costs: bool) -> Outcomes:
-        self.columns["offsets"] += np.int64(self.n_outcomes).tobytes()
-        table = Outcomes(*map(np.frombuffer, self.columns.values(), KINDS))  # type: ignore[arg-type]
+        self.columns.offsets.extend(np.int64(self.n_outcomes).tobytes())
+        table = Outcomes._make(map(np.frombuffer, self.columns, KINDS))
         return constructors.as_rewards(table, costs)
 
     def _function(self, costs: bool) -> ModelFunction:
@@ -209,6 +208,14 @@ class Survey:
             largest_reward=float(largest),
             gaussian=bool(gaussian),
         )
+
+
+def _with_resting(parts: list[Rows], idle: np.ndarray, n_actions: int) -> Rows:
+    """All the rows, and among them one for each action of the `idle` states."""
+    pairs = (idle[:, None] * n_actions + np.arange(n_actions)).ravel()
+    rows = Rows(*map(np.concatenate, zip(Rows.blank(0), *parts, strict=True)))
+    places, resting = rows.pair.searchsorted(pairs), (pairs, 1.0, pairs // n_actions, 0.0, True, 0.0)
+    return Rows(*(np.insert(column, places, value) for column, value in zip(rows, resting, strict=True)))
 
 
 def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:

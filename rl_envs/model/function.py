@@ -49,7 +49,8 @@ class RangeVariable(NamedTuple):
     def number(self, label: Any) -> tuple[int, bool]:
         number, found = self.before.number(label[:-1])
         place, whole = nearest_integer(label[-1] - self.first)
-        return number * self.size + place, found & whole & (place >= 0) & (place < self.size)
+        inside = np.uint64(np.int64(place)) < np.uint64(self.size)  # a negative place is too large too
+        return number * self.size + place, found & whole & bool(inside)
 
 
 @compiled
