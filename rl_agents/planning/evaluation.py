@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from rl_agents.planning.criteria.criterion import Criterion
-from rl_agents.planning.criteria.optimising import Objective, optimise
+from rl_agents.planning.criteria.optimising import Objective
 from rl_agents.planning.fixed_policy import FixedPolicy
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
-from rl_agents.planning.operators.chains import induced_chain
-from rl_agents.planning.operators.sparse import sparse_model
 from rl_agents.planning.parameters import planner
 from rl_agents.planning.results import Evaluation
+from rl_agents.planning.running import run
 from rl_agents.policies.forms import PolicyLike
 from rl_agents.problems import Problem
 
@@ -26,7 +25,9 @@ def evaluate(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
     initial: Any = None,
     deterministic: bool = True,
 ) -> Evaluation:
@@ -41,9 +42,8 @@ def evaluate(
     2.0
     """
     solver = Solver(automatic, "policy iteration", tol, automatic=True)
-    return _evaluated(
-        solver, FixedPolicy.of(problem, policy, deterministic, horizon), gamma, average, initial
-    )
+    fixed = FixedPolicy.of(problem, policy, deterministic, horizon)
+    return _evaluated(solver, fixed, gamma, average, initial, terminal_values, progress)
 
 
 @planner
@@ -54,7 +54,9 @@ def iterative_evaluation(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
     initial: Any = None,
     deterministic: bool = True,
     callback: Callback | None = None,
@@ -68,18 +70,20 @@ def iterative_evaluation(
     [0.0, 0.17, 0.33, 0.5, 0.67, 0.83, 0.0]
     """
     solver = Solver(textbook.sweeps(in_place), "iterative evaluation", tol, callback)
-    return _evaluated(
-        solver, FixedPolicy.of(problem, policy, deterministic, horizon), gamma, average, initial
-    )
+    fixed = FixedPolicy.of(problem, policy, deterministic, horizon)
+    return _evaluated(solver, fixed, gamma, average, initial, terminal_values, progress)
 
 
 def _evaluated(
-    solver: Solver, policy: FixedPolicy, gamma: float | None, average: bool, initial: Any
+    solver: Solver, policy: FixedPolicy, gamma: float | None, average: bool, *options: Any
 ) -> Evaluation:
     mdp, schedule = policy.mdp, policy.schedule
-    chain = induced_chain(sparse_model(mdp), policy.table) if schedule is None else None
-    criterion = Criterion.of(mdp, gamma, policy.horizon, average)
-    V, Q, value, bound, _, _ = optimise(solver, Objective(mdp, criterion, chain, schedule), initial)
-    policy.blank_unknown(V, Q)
-    choices = policy.table if schedule is None else schedule
-    return Evaluation(V, Q, value, bound, solver.methods_used, solver.iterations, policy.domain, choices)
+    table, criterion = (
+        policy.table if schedule is None else None,
+        Criterion.of(mdp, gamma, policy.horizon, average),
+    )
+    found = run(solver, Objective.of(mdp, criterion, table, schedule), *options)
+    value, tables = found.value(mdp), found.kept_tables(mdp)
+    policy.blank_unknown(found.V, tables)
+    choices, work = policy.table if schedule is None else schedule, (solver.methods_used, solver.iterations)
+    return Evaluation(found.V, value, found.bound, *work, policy.domain, choices, tables)

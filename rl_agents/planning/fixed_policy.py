@@ -1,7 +1,7 @@
 """A policy read against a model, ready to be evaluated or analysed."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,7 @@ class FixedPolicy(NamedTuple):
     table: np.ndarray  # (S, A) probabilities
     schedule: np.ndarray | None  # (T, S) actions instead, if they depend on the step
     horizon: int | None
-    steps_to_undefined: (
-        np.ndarray | None
-    )  # (S,): how soon the policy may get to such a state, if there is one
+    steps_to_undefined: np.ndarray | None  # (S,): how soon it may get to such a state, if there is one
 
     @classmethod
     def of(
@@ -52,11 +50,13 @@ class FixedPolicy(NamedTuple):
             schedule[:, idle] = resting
         return cls(mdp, domain, table, schedule, horizon, steps)
 
-    def blank_unknown(self, V: np.ndarray, Q: np.ndarray) -> None:
+    def blank_unknown(self, V: np.ndarray, tables: Any) -> None:
         """Write NaN over each value that depends on a state where the policy has no action."""
         if (steps := self.steps_to_undefined) is not None:
             horizon, outcomes = self.horizon or math.inf, self.mdp.outcomes
-            V[steps < horizon] = np.nan
+            Q, _, bias = tables
+            for values in V, V if bias is None else bias:
+                values[steps < horizon] = np.nan
             risky = (steps[outcomes.next_state] + 1 < horizon) & (
                 ~outcomes.terminated | (steps[outcomes.next_state] == 0)
             )

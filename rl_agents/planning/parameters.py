@@ -12,6 +12,9 @@ planner = explaining("""
     - `average`: give the reward per step, over the horizon or else in the long run.
     - `tol`: the greatest error allowed in any value. A PrecisionWarning says if rounding forbids it.
     - `initial`: (S,) values to start from, or an earlier result. They change the time, not the answer.
+    - `terminal_values`: what each state is worth at the horizon: (S,) values, an earlier result, or a mapping
+      by label. The default is 0, and an episode that has ended gets none.
+    - `progress`: show a progress bar on standard error, once a second has passed.
     - `deterministic`: take a learner or a `predict` object as greedy. If False, use its probabilities.
     - `callback`: called as `callback(k, V)` with the values after iteration k, from 1.
     - `in_place`: update states in order, so that each sees the new values of those before it.

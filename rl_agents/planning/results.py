@@ -1,8 +1,9 @@
 """What the planners return."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +26,19 @@ class PrecisionWarning(RuntimeWarning):
     """
 
 
+class Tables(NamedTuple):
+    """The parts of a result that take another sweep, and A times the memory of V."""
+
+    Q: np.ndarray
+    optimal: np.ndarray
+    bias: np.ndarray | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation(Labelled):
     """The values of a policy, as `evaluate` returns them. With a horizon they are those of the first step.
 
     - `V`: (S,) values, in the order of `states`.
-    - `Q`: (S, A) action values, in the order of `states` and `actions`; -inf for a masked action.
     - `value`: V averaged over the start distribution.
     - `error_bound`: no finite entry of V is further than this from the truth.
     - `method`: the methods that were used.
@@ -44,13 +52,31 @@ class Evaluation(Labelled):
     """
 
     V: np.ndarray
-    Q: np.ndarray
     value: float
     error_bound: float
     method: str
     iterations: int
     _domain: Domain = field(repr=False)
-    _choices: np.ndarray = field(repr=False)  # the policy: (S,) or (T, S) actions, or (S, A) probabilities
+    _choices: np.ndarray = field(repr=False)  # the policy: (S,) or (T, S) actions, or probabilities for those
+    _tables: Tables | Callable[[], Tables] = field(repr=False)
+
+    @property
+    def Q(self) -> np.ndarray:
+        """(S, A) action values, in the order of `states` and `actions`; -inf for a masked action.
+
+        Under the long-run average they are the bias of taking the action first, which is infinite if that
+        changes the average itself. For a model that is not stored, they are computed when first asked for.
+        """
+        return self._computed().Q
+
+    @property
+    def bias(self) -> np.ndarray | None:
+        """(S,) under the long-run average, the expected sum of all rewards less the average; else None."""
+        return self._computed().bias
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._computed()  # a pickle holds numbers, and not the model
+        return vars(self)
 
     def save(self, path: FileName) -> None:
         """Write `to_frame()` to a file that `read_policy` takes.
@@ -73,18 +99,21 @@ class Evaluation(Labelled):
     def _ranking(self) -> np.ndarray:
         return self.Q
 
+    def _computed(self) -> Tables:
+        if not isinstance(tables := self._tables, Tables):
+            object.__setattr__(self, "_tables", tables := tables())
+        return tables
+
 
 @dataclass(frozen=True, eq=False)
 class Solution(Evaluation):
     """The optimal values and a policy that attains them, as `solve` returns them.
 
     - `V`: (S,) values, in the order of `states`.
-    - `Q`: (S, A) action values, in the order of `states` and `actions`; -inf for a masked action.
     - `value`: V averaged over the start distribution.
     - `error_bound`: no finite entry of V is further than this from the truth.
     - `method`: the methods that were used.
     - `iterations`: how many iterations they took.
-    - `optimal_actions`: (S, A) booleans: as good as the best, as far as `error_bound` can tell.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
@@ -93,7 +122,10 @@ class Solution(Evaluation):
     (('water', 'no_water'), [0, 0, 1])
     """
 
-    optimal_actions: np.ndarray
+    @property
+    def optimal_actions(self) -> np.ndarray:
+        """(S, A) booleans: as good as the best, as far as `error_bound` can tell."""
+        return self._computed().optimal
 
     @property
     def policy(self) -> np.ndarray:

@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from rl_agents.planning.criteria.criterion import Criterion
-from rl_agents.planning.criteria.optimising import Objective, optimise
+from rl_agents.planning.criteria.optimising import Objective
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
 from rl_agents.planning.parameters import planner
 from rl_agents.planning.results import Solution
+from rl_agents.planning.running import run
 from rl_agents.policies.domain import Domain
 from rl_agents.problems import Problem, model_of
 from rl_envs import MDP, checks
@@ -33,7 +34,9 @@ def solve(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
     initial: Any = None,
 ) -> Solution:
     """The optimal values and policy, by whichever method is fastest on this model.
@@ -50,7 +53,7 @@ def solve(
     (3, 4)
     """
     solver = Solver(automatic, "policy iteration", tol, automatic=True)
-    return _solved(solver, problem, gamma, horizon, average, initial)
+    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
 
 
 @planner
@@ -60,7 +63,9 @@ def value_iteration(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
     initial: Any = None,
     callback: Callback | None = None,
     in_place: bool = False,
@@ -75,7 +80,7 @@ def value_iteration(
     [0.2, 0.0, 0.2, 0.0]
     """
     solver = Solver(textbook.sweeps(in_place), "value iteration", tol, callback)
-    return _solved(solver, problem, gamma, horizon, average, initial)
+    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
 
 
 @planner
@@ -85,7 +90,9 @@ def policy_iteration(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
     initial: Any = None,
     callback: Callback | None = None,
 ) -> Solution:
@@ -97,7 +104,7 @@ def policy_iteration(
     'no_water'
     """
     solver = Solver(textbook.policy_iteration, "policy iteration", tol, callback)
-    return _solved(solver, problem, gamma, horizon, average, initial)
+    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
 
 
 @planner
@@ -107,7 +114,9 @@ def modified_policy_iteration(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
     initial: Any = None,
     callback: Callback | None = None,
     sweeps: int = 20,
@@ -123,7 +132,7 @@ def modified_policy_iteration(
     """
     method = partial(textbook.modified_policy_iteration, sweeps=checks.integer("sweeps", sweeps, 1))
     solver = Solver(method, "modified policy iteration", tol, callback)
-    return _solved(solver, problem, gamma, horizon, average, initial)
+    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
 
 
 @planner
@@ -133,7 +142,9 @@ def linear_program(
     gamma: float | None = None,
     horizon: int | None = None,
     average: bool = False,
+    terminal_values: Any = None,
     tol: float = 1e-6,
+    progress: bool = False,
 ) -> Solution:
     """Like `solve`, as a linear program for SciPy's HiGHS.
 
@@ -143,19 +154,20 @@ def linear_program(
     2.0
     """
     solver = Solver(textbook.linear_program, "linear program", tol)
-    return _solved(solver, problem, gamma, horizon, average, None)
+    return _solved(solver, problem, gamma, horizon, average, None, terminal_values, progress)
 
 
 def _solved(
-    solver: Solver, problem: Problem, gamma: float | None, horizon: int | None, average: bool, initial: Any
+    solver: Solver, problem: Problem, gamma: float | None, horizon: int | None, average: bool, *options: Any
 ) -> Solution:
     mdp = model_of(problem)
-    objective = Objective(mdp, Criterion.of(mdp, gamma, horizon, average))
-    V, Q, value, bound, policy, optimal = optimise(solver, objective, initial)
-    if value == -math.inf and isinstance(mdp.layout, Grid):
+    found = run(solver, Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average)), *options)
+    if (value := found.value(mdp)) == -math.inf and isinstance(mdp.layout, Grid):
         _refuse_closed_map(mdp)
-    domain = Domain.of_model(mdp)
-    return Solution(V, Q, value, bound, solver.methods_used, solver.iterations, domain, policy, optimal)
+    work = solver.methods_used, solver.iterations
+    return Solution(
+        found.V, value, found.bound, *work, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
+    )
 
 
 def _refuse_closed_map(mdp: MDP) -> None:

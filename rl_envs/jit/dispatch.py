@@ -19,7 +19,7 @@ from numba.extending import models, register_model, typeof_impl
 from rl_envs.jit.fingerprints import Fingerprint, fingerprint
 from rl_envs.jit.marks import is_marked, is_ours, methods
 
-OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 _callees: dict[Any, "_Callee"] = {}
 _compiling: set[Any] = set()
@@ -31,7 +31,7 @@ def dispatcher(function: Any, source: Fingerprint, **options: Any) -> Any:
     copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     copy.__defaults__, copy.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
     copy.__qualname__ = f"{function.__qualname__}_{source.digest[:16]}"
-    return njit(copy, **OPTIONS, **options)
+    return njit(copy, fastmath=getattr(function, "fastmath", False), **OPTIONS, **options)
 
 
 class _ForInlining(JITCodeLibrary):

@@ -32,6 +32,12 @@ def compiled(code: T) -> T:
     return code
 
 
+def any_order(function: T) -> T:
+    """Let the compiler reorder a function's sums, so that it can add several terms at a time."""
+    function.fastmath = {"reassoc", "contract"}  # type: ignore[attr-defined]
+    return function
+
+
 def is_marked(code: Any) -> bool:
     return hasattr(code, MARK)
 

@@ -7,34 +7,28 @@ import numpy as np
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Answer, Iterate, Lift, Solver
 from rl_agents.planning.numerics.rounding import EPS, HUGE, TINY, roundoff
-from rl_agents.planning.operators.bellman import shaped
 from rl_agents.planning.operators.bounds import error_bound
+from rl_agents.planning.operators.operator import Operator
+from rl_agents.planning.operators.shaping import shaped
 from rl_agents.planning.operators.sparse import SparseModel
-from rl_envs.jit import Kernel
 
 # The bound is about twice the residual times the expected steps, so 0.4 leaves a margin below a half.
 RESIDUAL_SHARE = 0.4
 UNDISCOUNTED_SHARE = 1e-4  # at gamma 1 the steps are not known yet. `refine` makes up for longer episodes.
 MAX_REFINEMENTS = 6  # each gains up to six digits, so rounding stops them sooner
 
-_error_bound = Kernel(error_bound)
 
-
-def converge(
-    solver: Solver, model: SparseModel, gamma: float, V: np.ndarray, lift: Lift = np.asarray
-) -> Answer:
+def converge(solver: Solver, model: Operator, gamma: float, V: np.ndarray, lift: Lift = np.asarray) -> Answer:
     """Run the method and bound its error, which may yet be above `solver.tol`."""
     target = solver.aim(model) * (RESIDUAL_SHARE * (1 - gamma) if gamma < 1 else UNDISCOUNTED_SHARE)
     now = solver.iterate(Iterate(model, gamma, V, target), lift)
-    bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(model, now.V))
+    bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(now.model, now.V))
     if bound > solver.tol and gamma == 1:
         bound = _bound(now, _steps_of_near_ties(now))
-    return Answer(now.best, now.policy, bound, now.Q)
+    return Answer(now.best, now.policy, bound, now.Q if now.stored else None)
 
 
-def refine(
-    solver: Solver, model: SparseModel, gamma: float, answer: Answer, lift: Lift = np.asarray
-) -> Answer:
+def refine(solver: Solver, model: Operator, gamma: float, answer: Answer, lift: Lift = np.asarray) -> Answer:
     """Bring the bound within `solver.tol`, or as near as rounding allows, by iterative refinement.
 
     Rounding grows with the values. The shaped model's values are the errors of these, and so are small.
@@ -47,7 +41,7 @@ def refine(
         now.target = now.residual * min(max(solver.tol / answer.bound / 4, 1e-6), 0.1)
         solver.iterate(now, lambda V, base=base: lift(base + V))  # type: ignore[misc]
         bound = _bound(now, np.empty(0))
-        if bound > solver.tol / 2:
+        if bound > solver.tol / 2 and now.stored:
             bound = min(bound, _bound(now, _steps_of_near_ties(now)))
         V = base + now.best
         bound, before = bound + EPS * float(np.abs(V).max()), answer.bound
@@ -59,7 +53,7 @@ def refine(
 
 
 def _bound(now: Iterate, steps: np.ndarray) -> float:
-    return _error_bound(now.model, now.gamma, now.V, now.Q, now.policy, steps)
+    return error_bound(now.model, now.gamma, now.V, now.Q, now.policy, steps)
 
 
 def _steps_from_costs(model: SparseModel, V: np.ndarray) -> np.ndarray:

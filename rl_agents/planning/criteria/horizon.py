@@ -1,11 +1,14 @@
 """A finite horizon, by backward induction. Its only error is rounding."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from rl_agents.planning.methods.iteration import Callback, Solver
+from rl_agents.planning.methods.iteration import Solver
 from rl_agents.planning.numerics.rounding import EPS, HUGE, OVERFLOW, roundoff
-from rl_agents.planning.numerics.threads import WORK_PER_CALL
-from rl_agents.planning.operators.bellman import advantage, backup, expected, greedy
+from rl_agents.planning.numerics.threads import WORK_PER_CALL, WORTH_A_THREAD, in_parallel
+from rl_agents.planning.operators.bellman import advantage, backup, greedy
+from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_agents.planning.operators.ties import EQUALLY_QUICK, flat_rate
 from rl_envs.jit import Kernel, compiled
@@ -13,7 +16,17 @@ from rl_envs.jit import Kernel, compiled
 MAX_HORIZON = 10**9
 MAX_POLICY_BYTES = 2**32
 
-Pass = tuple[np.ndarray, float, int]  # the value tables, their error, and the earliest step with a tie
+
+class Induction(NamedTuple):
+    """One backward pass. Row t of `policy` holds the actions of step t, and one row serves for all steps."""
+
+    gamma: float
+    tables: np.ndarray  # two rows of values, by the step's parity; when counting steps, two more for those
+    policy: np.ndarray
+    n_actions: int
+    given: bool  # whether `policy` is to be followed, or else found
+    precise: bool  # whether to use the backup that rounds less, and to add up its errors
+    margin: float  # how far below the best a choice still ties; negative if ties do not matter
 
 
 def blank_policy(horizon: int, n_states: int) -> np.ndarray:
@@ -26,132 +39,138 @@ def blank_policy(horizon: int, n_states: int) -> np.ndarray:
 
 
 def backward_induction(
-    solver: Solver, model: SparseModel, gamma: float, horizon: int, policy: np.ndarray, given: bool
+    solver: Solver,
+    model: Operator,
+    gamma: float,
+    horizon: int,
+    last: np.ndarray,
+    policy: np.ndarray,
+    given: bool,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The values at the first step and at the second, and a bound on their error.
+    """From the values at the horizon, `last`, those at the first step and the second, and their error.
 
-    Row t of `policy` holds the actions of step t: `given`, or else to be found. One row serves for all steps.
     At gamma 1, if the best actions tie, a second pass counts the steps to the end and takes the quickest.
     """
-    reach = min(horizon, 1 / (1 - gamma)) if gamma < 1 else horizon
-    bound, ends = _worst_case(model, reach)
-    precise, Q = bound > solver.tol, np.empty(len(model.reward))
-    margin = min(2 * bound, solver.tol / horizon) if ends and gamma == 1 and not given else -1.0
+    reach, most = min(horizon, 1 / (1 - gamma)) if gamma < 1 else horizon, model.extremes
+    size = most.reward * (reach + 1) + float(np.abs(last).max())
+    bound = reach * (most.reward_error + roundoff(most.terms) * size)  # of plain backups, at worst
+    precise = bound > solver.tol
+    margin = min(2 * bound, solver.tol / horizon) if most.ending and gamma == 1 and not given else -1.0
 
-    def backward(until: int, margin: float, counting: bool, callback: Callback | None) -> Pass:
-        tables, error, tied = np.zeros((4 if counting else 2, model.n_states + 1)), 0.0, horizon
-        at_a_time = 1 if callback else 1 + WORK_PER_CALL // (len(model.probability) + len(Q))
+    def backward(until: int, margin: float, counting: bool) -> tuple[np.ndarray, float, int]:
+        tables, error, tied = np.zeros((4 if counting else 2, len(last))), 0.0, horizon
+        tables[horizon % 2] = last
+        work = Induction(gamma, tables, policy, model.n_choices // model.n_states, given, precise, margin)
+        callback = None if counting else solver.callback
+        # Threads have to meet after each step.
+        singly = callback or model.n_outcomes >= 2 * WORTH_A_THREAD
+        at_a_time = 1 if singly else 1 + WORK_PER_CALL // (model.n_outcomes + model.n_choices)
         for stop in range(horizon, until, -at_a_time):
             begin = max(until, stop - at_a_time)
-            error, tied = _induct(
-                model, gamma, tables, Q, policy, given, precise, margin, begin, stop, error, tied
-            )
+            errors, ties = zip(*in_parallel(_induct, model, work, begin, stop, error, tied), strict=True)
+            error, tied = max(errors), min(ties)
             if callback:
                 callback(horizon - begin, tables[begin % 2, :-1].copy())
+            if solver.progress and not counting:
+                solver.progress(1 - begin / horizon)
         return tables, error, tied
 
-    values, error, tied = backward(0, margin, False, solver.callback)
+    values, error, tied = backward(0, margin, False)
     if precise and not np.abs(values).max() < HUGE:
         raise ValueError(OVERFLOW)
     bound = error if precise else bound
     if tied < horizon - 1:  # on the last step, all choices are equally quick
-        rate, extra = flat_rate(model, model.reward > -np.inf)
+        rate = extra = 0.0
+        if isinstance(model, SparseModel) and not last.any():
+            rate, extra = flat_rate(model, model.reward > -np.inf)
         if extra or abs(rate) * EQUALLY_QUICK <= margin:
             margin = max(0.0, min(margin, (solver.tol - bound) / (3 * horizon)))
-            bound += backward(tied, margin, True, None)[1]
+            bound += backward(tied, margin, True)[1]
     solver.name, solver.iterations = "backward induction", horizon
     return values[0], values[1], bound
 
 
-@Kernel
-def _worst_case(model: SparseModel, reach: float) -> tuple[float, bool]:
-    """The error of plain backups, if the greatest reward came at every step; and whether episodes can end."""
-    reward = reward_error = relative = ending = 0.0
-    for choice in range(len(model.reward)):
-        if model.reward[choice] > -np.inf:
-            reward, reward_error = (
-                max(reward, abs(model.reward[choice])),
-                max(reward_error, model.reward_error[choice]),
-            )
-            relative = max(relative, roundoff(model.offsets[choice + 1] - model.offsets[choice]))
-            ending = max(ending, model.ending[choice])
-    return reach * (reward_error + relative * reward * (reach + 1)), ending > 0
-
-
-@Kernel
 def _induct(
-    model: SparseModel,
-    gamma: float,
-    tables: np.ndarray,
+    model: Operator, low: int, high: int, work: Induction, *steps_and_totals: Any
+) -> tuple[float, int]:
+    return _steps(model, low, high, work, np.empty(work.n_actions), *steps_and_totals)
+
+
+@Kernel
+def _steps(
+    model: Operator,
+    low: int,
+    high: int,
+    work: Induction,
     Q: np.ndarray,
-    policy: np.ndarray,
-    given: bool,
-    precise: bool,
-    margin: float,
     begin: int,
     stop: int,
     error: float,
     tied: int,
 ) -> tuple[float, int]:
-    """Returns the running error, and the earliest step with a choice within `margin` of the best.
+    """Returns the running error, and the earliest step with a tie. Q has room for one state's choices.
 
-    `tables` has two rows of values. If it also has two for the expected steps that remain, each state takes
-    the quickest of those choices, and the error counts only what that may lose.
+    When counting steps, each state takes the quickest tied choice, and the error is only what that may lose.
     """
+    gamma, tables, policy, _, given, precise, margin = work
     counting = len(tables) > 2
     for step in range(stop - 1, begin - 1, -1):
         now, actions, worst = step % 2, policy[min(step, len(policy) - 1)], 0.0
         V, later = tables[now], tables[1 - now]
-        for state in range(len(actions)):
-            choice = model.first[state] + actions[state]
+        for state in range(low, high):
+            first = state * len(Q)
+            action = np.int64(actions[state])
             if precise:
-                choice, uncertainty = _precise_backup(model, state, choice if given else -1, gamma, later, Q)
-                V[state] = later[state] + Q[choice]
+                action, uncertainty = _precise_backup(model, state, action if given else -1, gamma, later, Q)
+                V[state] = later[state] + Q[action]
                 worst = worst if counting else max(worst, uncertainty + EPS * abs(V[state]))
             elif given:
-                V[state] = backup(model, choice, gamma, later)
+                V[state] = backup(model.look(state, first + action, later, 0.0), gamma)
             else:
-                choice = greedy(model, state, gamma, later, Q)
-                V[state] = Q[choice]
+                choice, V[state] = greedy(model, state, gamma, later, Q, first)
+                action = choice - first
             if counting:
-                best = Q[choice]
-                choice, tables[2 + now, state] = _quickest(model, state, Q, best - margin, tables[3 - now])
-                worst = max(worst, 2 * (best - Q[choice]))  # its rounding error may be as much larger too
-            elif margin >= 0 and tied > step and model.ending[choice] < 1:
-                for other in range(model.first[state], model.first[state + 1]):
-                    if Q[other] >= Q[choice] - margin and other != choice:
-                        tied = step
+                best = Q[action]
+                action, tables[2 + now, state] = _quickest(model, state, Q, best - margin, tables[3 - now])
+                worst = max(worst, 2 * (best - Q[action]))  # its rounding error may be as much larger too
+            elif margin >= 0 and tied > step:
+                for other in range(len(Q)):
+                    if Q[other] >= Q[action] - margin and other != action:
+                        if model.look(state, first + action, later, 0.0).ending < 1:
+                            tied = step
+                        break
             if not given:
-                actions[state] = choice - model.first[state]
+                actions[state] = action
         error = gamma * error + worst
     return error, tied
 
 
 @compiled
 def _precise_backup(
-    model: SparseModel, state: int, only: int, gamma: float, later: np.ndarray, Q: np.ndarray
+    model: Operator, state: int, only: int, gamma: float, later: np.ndarray, Q: np.ndarray
 ) -> tuple[int, float]:
-    """Like `greedy` but by advantages, which round less, and with the error. `only` is a choice, or -1."""
-    pick, best, low, high = max(only, model.first[state]), -np.inf, -np.inf, -np.inf
-    for choice in range(model.first[state], model.first[state + 1]):
-        Q[choice] = -np.inf
-        if model.reward[choice] > -np.inf and (only < 0 or choice == only):
-            Q[choice], uncertainty = advantage(model, state, choice, gamma, later)
-            high = max(high, Q[choice] + uncertainty)
-            if Q[choice] > best:
-                pick, best, low = choice, Q[choice], Q[choice] - uncertainty
+    """Like `greedy` but by advantages, which round less, and with the error. `only` is an action, or -1."""
+    pick, best, low, high = max(only, 0), -np.inf, -np.inf, -np.inf
+    for action in range(len(Q)):
+        Q[action] = -np.inf
+        if only < 0 or action == only:
+            Q[action], uncertainty = advantage(model, state, state * len(Q) + action, gamma, later)
+            if Q[action] > -np.inf:
+                high = max(high, Q[action] + uncertainty)
+            if Q[action] > best:
+                pick, best, low = action, Q[action], Q[action] - uncertainty
     return pick, max(high - best, best - low)
 
 
 @compiled
 def _quickest(
-    model: SparseModel, state: int, Q: np.ndarray, least: float, later: np.ndarray
+    model: Operator, state: int, Q: np.ndarray, least: float, later: np.ndarray
 ) -> tuple[int, float]:
-    """Of the choices whose Q is at least `least`, the first with the fewest expected steps, and those."""
-    pick, fewest = model.first[state], np.inf
-    for choice in range(model.first[state], model.first[state + 1]):
-        if Q[choice] >= least:
-            steps = 1 + expected(model, choice, later)
+    """Of the actions whose Q is at least `least`, the first with the fewest expected steps, and those."""
+    pick, fewest = 0, np.inf
+    for action in range(len(Q)):
+        if Q[action] >= least:
+            steps = 1 + model.look(state, state * len(Q) + action, later, 0.0).mean
             if steps < fewest * (1 - 1e-12):  # by more than rounding
-                pick, fewest = choice, steps
+                pick, fewest = action, steps
     return pick, fewest

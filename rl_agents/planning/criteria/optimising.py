@@ -1,154 +1,145 @@
 """Run the criterion that was asked for, and put its answer in terms of the MDP's states and actions."""
 
-import math
-import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.criteria.average import solve_average
+from rl_agents.planning.criteria.action_values import action_values
+from rl_agents.planning.criteria.bias import less_gain, solve_average
 from rl_agents.planning.criteria.criterion import Criterion
 from rl_agents.planning.criteria.discounted import converge, refine
 from rl_agents.planning.criteria.horizon import backward_induction, blank_policy
 from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
 from rl_agents.planning.criteria.total import solve_total
-from rl_agents.planning.criteria.warm_start import initial_values
+from rl_agents.planning.criteria.unichain import centred, solve_unichain
 from rl_agents.planning.methods.fused_policy_iteration import solve_fused
-from rl_agents.planning.methods.iteration import Answer, Solver
+from rl_agents.planning.methods.iteration import Solver
 from rl_agents.planning.numerics.rounding import EPS
-from rl_agents.planning.operators.bellman import backup, backup_error, largest
-from rl_agents.planning.operators.sparse import SparseModel, sparse_model
-from rl_agents.planning.results import PrecisionWarning
+from rl_agents.planning.operators.chains import induced_chain
+from rl_agents.planning.operators.function import FunctionModel
+from rl_agents.planning.operators.sparse import sparse_model
+from rl_agents.planning.results import Tables
 from rl_envs import MDP
-from rl_envs.jit import Kernel
+from rl_envs.model.function import NotStored
 
 
 class Optimum(NamedTuple):
-    """The numbers of a Solution. Those of a fixed policy have no use for the last two."""
+    """The numbers of a Solution."""
 
     V: np.ndarray  # (S,)
-    Q: np.ndarray  # (S, A)
-    value: float
     bound: float
     policy: np.ndarray  # (S,) or (T, S) actions
-    optimal: np.ndarray  # (S, A)
+    tables: Callable[[], Tables]
+
+    def value(self, mdp: MDP) -> float:
+        """V averaged over the start. That is NaN if unknown, and a state that never starts may be -inf."""
+        starts = mdp.start.nonzero()[0]
+        return float(mdp.start[starts].dot(self.V[starts]))
+
+    def kept_tables(self, mdp: MDP) -> Tables | Callable[[], Tables]:
+        """A result that could still compute them would keep a stored model alive, and that is the larger."""
+        return self.tables() if mdp.stored else self.tables
 
 
 class Objective(NamedTuple):
-    """What to maximise. To evaluate a policy, it is the only one allowed: a `chain` or a `schedule`."""
+    """What to maximise. To evaluate a policy, it is the only one allowed: a `table` or a `schedule`."""
 
     mdp: MDP
+    model: Any  # an Operator with the moves of `mdp`
     criterion: Criterion
-    chain: SparseModel | None = None
-    schedule: np.ndarray | None = None  # (T, S) actions
+    table: np.ndarray | None = None  # (S, A) probabilities
+    schedule: np.ndarray | None = None  # (T, S) actions, or (T, S, A) probabilities
+
+    @classmethod
+    def of(cls, mdp: MDP, criterion: Criterion, *policy: np.ndarray | None) -> "Objective":
+        return cls(mdp, sparse_model(mdp) if mdp.stored else FunctionModel(mdp.function), criterion, *policy)
+
+    @property
+    def allowed(self) -> Any:
+        """The model of the choices that there are to make."""
+        return self.model if self.table is None else induced_chain(self.model, self.table)
 
 
-def optimise(solver: Solver, objective: Objective, initial: Any) -> Optimum:
+def optimise(solver: Solver, objective: Objective, V: np.ndarray) -> Optimum:
+    """V has the values at the horizon, or else those to start from."""
     _, horizon, average = objective.criterion
-    tol = solver.tol  # a criterion may divide the solver's among its stages
-    if initial is not None and (horizon or average):
-        raise ValueError("`initial` is a warm start, which a horizon or an average has no use for")
     if horizon:
-        found = (_average_over_horizon if average else _sum_over_horizon)(solver, objective, horizon)
-    elif average:
-        found = _long_run_average(solver, objective)
-    else:
-        found = _sum_of_rewards(solver, objective, initial_values(initial, objective.mdp))
-    if found.bound > tol:
-        _report(found.bound, tol)
-    return found
+        return (_average_over_horizon if average else _sum_over_horizon)(solver, objective, horizon, V)
+    if average:
+        return (_stored_average if objective.mdp.stored else _unstored_average)(solver, objective)
+    return _sum_of_rewards(solver, objective, V)
 
 
 def _sum_of_rewards(solver: Solver, objective: Objective, V: np.ndarray) -> Optimum:
-    mdp, (gamma, _, _), chain, _ = objective
-    model = sparse_model(mdp)
-    solved = chain or model
-    answer, quicker_tie = solve_fused(solver, solved, gamma, V) if solver.automatic else (None, False)
+    mdp, model, (gamma, _, _), table, _ = objective
+    if gamma == 1 and not mdp.stored:
+        raise NotStored("gamma 1 with no horizon and no average")
+    allowed = objective.allowed
+    answer, quicker_tie = solve_fused(solver, allowed, gamma, V) if solver.automatic else (None, False)
     if answer is None and gamma == 1:
-        answer = solve_total(solver, solved, V, mdp.states)
+        answer = solve_total(solver, allowed, V, mdp.states)
     elif answer is None:
-        answer = refine(solver, solved, gamma, converge(solver, solved, gamma, V))
+        answer = refine(solver, allowed, gamma, converge(solver, allowed, gamma, V))
     elif quicker_tie:
-        answer, _ = quickest(Candidates.of(solved, answer, solver.tol), answer, solver.tol)
-    return _tabulate(objective, model, answer, answer.V, answer.policy - solved.first[:-1])
+        answer = quickest(Candidates.of(allowed, answer, solver.tol), answer, solver.tol)
+    V, policy, bound, Q = answer
+    # A chain's Q says nothing of the actions that its policy does not take.
+    tables = partial(action_values, model, gamma, V, V, bound, Q if table is None else None)
+    return Optimum(V[:-1], bound, policy % mdp.n_actions, tables)
 
 
-def _long_run_average(solver: Solver, objective: Objective) -> Optimum:
-    mdp, _, chain, _ = objective
-    model = sparse_model(mdp)
-    solved = chain or model
-    answer, suboptimal = solve_average(solver, solved)
-    # One step's reward does not change a long-run average, so Q is the mean gain of the next state.
-    zero_reward = model.with_rewards(np.where(mdp.mask.ravel(), 0, -np.inf))
-    found = _tabulate(objective, zero_reward, answer, answer.V, answer.policy - solved.first[:-1])
-    if not chain:
-        found.optimal[suboptimal.reshape(mdp.mask.shape)] = False
-        found.optimal.flat[answer.policy] = True  # it may be passing through, to an equally good exit
-    return found
+def _stored_average(solver: Solver, objective: Objective) -> Optimum:
+    answer, gain, bias = solve_average(solver, objective.allowed)
+
+    def tables() -> Tables:
+        found = action_values(less_gain(objective.model, gain), 1.0, bias.V, bias.V, bias.bound)
+        if objective.table is None:
+            found.optimal.flat[answer.policy] = True
+        return found._replace(bias=bias.V[:-1])
+
+    return Optimum(answer.V[:-1], answer.bound, answer.policy % objective.mdp.n_actions, tables)
 
 
-def _sum_over_horizon(solver: Solver, objective: Objective, horizon: int) -> Optimum:
-    mdp, (gamma, _, _), chain, schedule = objective
-    model, given = sparse_model(mdp), chain is not None or schedule is not None
-    policy = blank_policy(1 if chain else horizon, mdp.n_states) if schedule is None else schedule
-    V, later, bound = backward_induction(solver, chain or model, gamma, horizon, policy, given)
-    return _tabulate(objective, model, Answer(V, policy, bound), later, policy)
+def _unstored_average(solver: Solver, objective: Objective) -> Optimum:
+    allowed = objective.allowed
+    (V, policy, bound, _), relative = solve_unichain(solver, allowed, objective.mdp.states)
+    gain = V[0]
+
+    def tables() -> Tables:
+        bias = centred(allowed, policy, relative)
+        Q, optimal, _ = action_values(objective.model, 1.0, bias, bias + gain, bound)
+        return Tables(np.subtract(Q, gain, out=Q), optimal, bias[:-1])
+
+    return Optimum(V[:-1], bound, policy % objective.mdp.n_actions, tables)
 
 
-def _average_over_horizon(solver: Solver, objective: Objective, horizon: int) -> Optimum:
+def _sum_over_horizon(solver: Solver, objective: Objective, horizon: int, V: np.ndarray) -> Optimum:
+    mdp, model, (gamma, _, _), table, schedule = objective
+    given = table is not None or schedule is not None
+    if schedule is not None and schedule.ndim == 3:  # each step has a chain of its own
+        solver.tol, policy, bound = solver.tol / horizon, blank_policy(1, mdp.n_states), 0.0
+        for weights in schedule[::-1]:
+            V, later, error = backward_induction(
+                solver, induced_chain(model, weights), gamma, 1, V, policy, True
+            )
+            bound, solver.iterations = gamma * bound + error, horizon
+    else:
+        policy = blank_policy(1 if given else horizon, mdp.n_states) if schedule is None else schedule
+        V, later, bound = backward_induction(solver, objective.allowed, gamma, horizon, V, policy, given)
+    return Optimum(V[:-1], bound, policy, partial(action_values, model, gamma, later, V, bound))
+
+
+def _average_over_horizon(solver: Solver, objective: Objective, horizon: int, V: np.ndarray) -> Optimum:
     solver.tol *= horizon / 2  # the other half is for the rounding of the division
     if callback := solver.callback:
         solver.callback = lambda steps, V: callback(steps, V / steps)
-    total = _sum_over_horizon(solver, objective, horizon)
+    total = _sum_over_horizon(solver, objective, horizon, V)
     V = total.V / horizon
-    bound = total.bound / horizon + EPS * float(np.abs(V).max())
-    return total._replace(V=V, Q=total.Q / horizon, value=total.value / horizon, bound=bound)
 
+    def tables() -> Tables:
+        found = total.tables()
+        return found._replace(Q=found.Q / horizon)
 
-def _tabulate(
-    objective: Objective, model: SparseModel, answer: Answer, later: np.ndarray, actions: np.ndarray
-) -> Optimum:
-    """Where the answer has no Q, it is backed up in `model` from `later`, the values one step on."""
-    mdp, (gamma, _, _), chain, _ = objective
-    shape, V, bound = mdp.mask.shape, answer.V[:-1], answer.bound
-    Q = None if chain else answer.Q  # a chain's says nothing of the actions that its policy does not take
-    table, optimal = np.empty(shape) if Q is None else Q.reshape(shape), np.empty(shape, bool)
-    args = model, float(gamma), later, V, float(bound), mdp.start, table, Q is not None, optimal
-    value = _fill_tables.bind(*args, varying=(model, later, V, mdp.start, table))(*args)
-    return Optimum(V, table, value, bound, actions, optimal)
-
-
-def _report(bound: float, tol: float) -> None:
-    if bound == math.inf:
-        raise ValueError(
-            "rounding leaves no bound on the error: episodes are too long, or some cycle's rewards too "
-            "nearly cancel. Use a lower gamma or a horizon"
-        )
-    message = f"rounding puts tol={tol:g} out of reach: the error bound reached is {bound:.3g}"
-    warnings.warn(message, PrecisionWarning, stacklevel=5)  # the line that called the planner
-
-
-@Kernel
-def _fill_tables(
-    model: SparseModel,
-    gamma: float,
-    later: np.ndarray,
-    V: np.ndarray,
-    bound: float,
-    start: np.ndarray,
-    Q: np.ndarray,
-    known: bool,
-    optimal: np.ndarray,
-) -> float:
-    """Fill in Q from the `later` values, unless it is known, and `optimal`. Returns the start's value."""
-    value, size = 0.0, largest(later)
-    for state in range(len(V)):
-        if start[state] != 0:  # an unknown start is NaN, and so is its value
-            value += start[state] * V[state]
-        for action in range(Q.shape[1]):
-            choice = model.first[state] + action
-            if not known:
-                Q[state, action] = backup(model, choice, gamma, later)
-            good = V[state] - 2 * bound - backup_error(model, choice, size)
-            optimal[state, action] = model.reward[choice] > -np.inf and Q[state, action] >= good
-    return value
+    return Optimum(V, total.bound / horizon + EPS * float(np.abs(V).max()), total.policy, tables)

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.planning.criteria.discounted import converge, refine
+from rl_agents.planning.criteria.quotient import EndComponents
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.fused_policy_iteration import solve_fused
 from rl_agents.planning.methods.iteration import Answer, Iterate, Solver
 from rl_agents.planning.numerics.rounding import EPS, TINY
-from rl_agents.planning.operators.bellman import shaped
 from rl_agents.planning.operators.graphs import TransitionGraph
+from rl_agents.planning.operators.shaping import shaped
 from rl_agents.planning.operators.sparse import SparseModel, select
-from rl_agents.planning.operators.ties import EQUALLY_QUICK, STEP_PRICE, tie_margin
+from rl_agents.planning.operators.ties import EQUALLY_QUICK, STEP_PRICE, flat_rate, tie_margin
 
 
 class Candidates(NamedTuple):
@@ -26,12 +27,9 @@ class Candidates(NamedTuple):
 
     model: SparseModel  # it pays advantages, so a policy's value in it is minus its loss
     tied: np.ndarray  # per choice
-    stay_value: (
-        np.ndarray
-    )  # per state: what it earns by staying in its class for ever, or -inf if it moves on
+    stay_value: np.ndarray  # per state: what staying in its class for ever earns, or -inf if it moves on
     staying: np.ndarray  # per state: the choice that stays
     size: float  # of the values
-    uncertainty: float = 0.0  # how much less than `stay_value` staying may earn
 
     @classmethod
     def of(cls, model: SparseModel, answer: Answer, tol: float, size: float = 0.0) -> "Candidates":
@@ -43,9 +41,7 @@ class Candidates(NamedTuple):
         tied[answer.policy[finite[:-1]]] = True
         return cls(model, tied, np.full(model.n_states, -np.inf), answer.policy, size)
 
-    def or_staying(
-        self, graph: TransitionGraph, stay_value: np.ndarray, staying: np.ndarray, uncertainty: float = 0.0
-    ) -> "Candidates":
+    def or_staying(self, graph: TransitionGraph, stay_value: np.ndarray, staying: np.ndarray) -> "Candidates":
         """Add the option of staying for ever, but only in states that cannot be sure to end by tied
         choices.
         """
@@ -53,12 +49,31 @@ class Candidates(NamedTuple):
             return self
         ends, safe = graph.almost_sure(self.tied, np.zeros(len(stay_value), bool))
         tied, stay_value = np.where(ends[graph.owners], safe, self.tied), np.where(ends, -np.inf, stay_value)
-        return self._replace(tied=tied, stay_value=stay_value, staying=staying, uncertainty=uncertainty)
+        return self._replace(tied=tied, stay_value=stay_value, staying=staying)
 
 
-def quickest(candidates: Candidates, answer: Answer, tol: float) -> tuple[Answer, np.ndarray]:
-    """The answer with a policy that soonest ends or enters its final class; and all choices as quick."""
-    model, tied, stay_value, staying, size, uncertainty = candidates
+def without_dawdling(
+    graph: TransitionGraph, components: EndComponents, answer: Answer, tol: float, size: float = 0.0
+) -> Answer:
+    """Of the optimal policies, one that soonest ends, or else enters a component where staying is optimal."""
+    model = graph.model
+    if model.n_choices == model.n_states:
+        return answer
+    candidates = Candidates.of(model, answer, tol, size)
+    rivals = candidates.tied & (model.ending[answer.policy] < 1)[graph.owners]
+    rivals[answer.policy] = False
+    # If every step pays the same rate, the policy's steps are already within bound / rate of the fewest.
+    if not rivals.any() or answer.bound < 1e-3 * abs(flat_rate(model, candidates.tied)[0]):
+        return answer
+    stay_value = np.where(
+        answer.V[:-1] <= components.stay_value + answer.bound, components.stay_value, -np.inf
+    )
+    return quickest(candidates.or_staying(graph, stay_value, components.policy), answer, tol)
+
+
+def quickest(candidates: Candidates, answer: Answer, tol: float) -> Answer:
+    """The answer with a policy that soonest ends or enters its final class."""
+    model, tied, stay_value, staying, size = candidates
     V, owners, stays = answer.V[:-1], model.owners(), stay_value > -np.inf
     stops = stays | np.isneginf(V)
     usable = tied & ~stops[owners]
@@ -80,11 +95,11 @@ def quickest(candidates: Candidates, answer: Answer, tol: float) -> tuple[Answer
         keep = quick & (choices == answer.policy[owners])
         picked[owners[keep]] = np.flatnonzero(keep)
         policy = np.where(stays, staying, choices[picked])
-        loss = 0.0 if np.array_equal(policy, answer.policy) else _loss(model, picked, tol) + uncertainty
+        loss = 0.0 if np.array_equal(policy, answer.policy) else _loss(model, picked, tol)
         if loss <= tol:
-            return answer._replace(policy=policy, bound=max(answer.bound, loss)), choices[quick & moves]
+            return answer._replace(policy=policy, bound=max(answer.bound, loss))
         price /= 10
-    return answer, answer.policy
+    return answer
 
 
 def _fewest_steps(model: SparseModel) -> tuple[np.ndarray, np.ndarray | None]:

@@ -8,15 +8,15 @@ import numpy as np
 
 from rl_agents.planning.criteria.average import exact_gains
 from rl_agents.planning.criteria.quotient import EndComponents, solve_quotient
-from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
+from rl_agents.planning.criteria.tie_breaking import without_dawdling
 from rl_agents.planning.methods.iteration import Answer, Solver
 from rl_agents.planning.numerics.rounding import EPS
-from rl_agents.planning.operators.bellman import shaped
 from rl_agents.planning.operators.graphs import TransitionGraph
+from rl_agents.planning.operators.shaping import shaped
 from rl_agents.planning.operators.sparse import SparseModel
-from rl_agents.planning.operators.ties import flat_rate
 from rl_envs.model.labels import Labels
 
+EXACT_GAIN = 1e-13  # as a share of the rewards: just above rounding
 ADVICE = "Use a gamma below 1, a horizon, or average=True"
 
 
@@ -24,22 +24,7 @@ def solve_total(solver: Solver, model: SparseModel, V: np.ndarray, states: Label
     graph = TransitionGraph(model)
     components = EndComponents.zero_reward(graph)
     answer = _optimum(solver, graph, components, V, states)
-    return (
-        _break_ties(graph, components, answer, solver.tol) if len(model.reward) > model.n_states else answer
-    )
-
-
-def _break_ties(graph: TransitionGraph, components: EndComponents, answer: Answer, tol: float) -> Answer:
-    """Of the optimal policies, one that soonest ends, or else enters a component where staying is optimal."""
-    model, candidates = graph.model, Candidates.of(graph.model, answer, tol)
-    tied = candidates.tied
-    rivals = tied & (model.ending[answer.policy] < 1)[graph.owners]
-    rivals[answer.policy] = False
-    # If every step pays the same rate, the policy's steps are already within bound / rate of the fewest.
-    if not rivals.any() or answer.bound < 1e-3 * abs(flat_rate(model, tied)[0]):
-        return answer
-    stay_value = np.where(answer.V[:-1] <= answer.bound, components.stay_value, -np.inf)
-    return quickest(candidates.or_staying(graph, stay_value, components.policy), answer, tol)[0]
+    return without_dawdling(graph, components, answer, solver.tol)
 
 
 def _optimum(
@@ -82,10 +67,11 @@ def _zero_gain_choices(graph: TransitionGraph, states: Labels) -> tuple[np.ndarr
         return rewarding, np.empty(0)
     _refuse_gain(graph.states_with(rewarding & graph.end_components(model.reward >= 0)[1]), states)
     inside &= np.isin(label, label[graph.owners[rewarding]])[graph.owners]
-    found, tight = exact_gains(graph, label, inside, model.reward[rewarding].max())
+    accuracy = EXACT_GAIN * model.reward[rewarding].max()
+    found = exact_gains(graph, label, inside, accuracy)
     _refuse_gain(found.gain > found.error, states)
     even = (found.gain >= -found.error)[graph.owners]
-    return graph.end_components(even & tight)[1], found.bias
+    return graph.end_components(even & found.tight(graph, inside, accuracy))[1], found.bias
 
 
 def _refuse_gain(gaining: np.ndarray, states: Labels) -> None:

@@ -5,8 +5,9 @@ import numpy as np
 from rl_agents.planning.methods.elimination import SOLVED, TOO_COSTLY, UpperFactor, eliminate
 from rl_agents.planning.methods.iteration import Answer, Solver
 from rl_agents.planning.numerics.rounding import EPS, HUGE
-from rl_agents.planning.operators.bellman import expected, greedy, largest
-from rl_agents.planning.operators.bounds import error_bound
+from rl_agents.planning.operators.bellman import greedy, largest
+from rl_agents.planning.operators.bounds import slopes, width
+from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_agents.planning.operators.ties import EQUALLY_QUICK, tie_margin
 from rl_envs.jit import Kernel, compiled
@@ -15,12 +16,10 @@ MAX_STATES, MAX_OUTCOMES = 1000, 50_000  # beyond these, Python's overhead no lo
 MAX_ROUNDS = 50  # policy iteration seldom needs ten, so a model that needs more goes to the general path
 
 
-def solve_fused(
-    solver: Solver, model: SparseModel, gamma: float, V: np.ndarray
-) -> tuple[Answer | None, bool]:
+def solve_fused(solver: Solver, model: Operator, gamma: float, V: np.ndarray) -> tuple[Answer | None, bool]:
     """The answer, or None if it takes the general path; and whether a tied choice would end sooner."""
     n_states = len(V) - 1
-    if n_states > MAX_STATES or len(model.probability) > MAX_OUTCOMES:
+    if type(model) is not SparseModel or n_states > MAX_STATES or model.n_outcomes > MAX_OUTCOMES:
         return None, False
     V, Q, policy = V.copy(), np.empty(len(model.reward)), np.empty(n_states, np.int64)
     args = model, float(gamma), solver.tol, V, Q, policy
@@ -60,12 +59,15 @@ def _iterate(
             residual = 0.0
             for i in range(n - 1):
                 state = n - 2 - i if turn == 1 else i
-                policy[state] = greedy(model, state, gamma, V, Q)
-                residual = max(residual, abs(Q[policy[state]] - V[state]))
+                policy[state], best = greedy(model, state, gamma, V, Q, 0)
+                residual = max(residual, abs(best - V[state]))
                 if turn:
-                    V[state] = Q[policy[state]]
+                    V[state] = best
             if turn == 0 and status == SOLVED and residual <= 16 * EPS * largest(V):
-                bound = error_bound(model, gamma, V, Q, policy, rows.steps[: n if gamma == 1 else 0])
+                steps, longest = (rows.steps, largest(rows.steps)) if gamma == 1 else (rows.steps[:0], 1.0)
+                bound = width(
+                    slopes(model, 0, n - 1, gamma, V, Q, policy, steps, largest(V), longest), longest
+                )
                 for state in range(n - 1):
                     V[state] = Q[policy[state]]
                     if not abs(V[state]) < HUGE:
@@ -89,7 +91,7 @@ def _has_quicker_tie(
     for state in range(len(policy)):
         for choice in range(model.first[state], model.first[state + 1]):
             if Q[choice] >= Q[policy[state]] - margin:
-                saved = steps[state] - 1 - expected(model, choice, steps)
+                saved = steps[state] - 1 - model.look(state, choice, steps, 0.0).mean
                 if (abs(saved) if choice == policy[state] else saved) > EQUALLY_QUICK:
                     return True
     return False

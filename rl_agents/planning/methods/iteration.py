@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_agents.planning.numerics.rounding import HUGE, OVERFLOW, roundoff
 from rl_agents.planning.operators.bellman import greedy_sweep
+from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs import checks
 
@@ -27,17 +28,29 @@ class Answer(NamedTuple):
 
 
 class Iterate:
-    """The current values V, with one greedy sweep from them: `Q`, `policy`, `best` and the `residual`."""
+    """The current values V, with one greedy sweep from them: `policy`, `best` and the `residual`.
 
-    def __init__(self, model: SparseModel, gamma: float, V: np.ndarray, target: float) -> None:
-        self.model, self.gamma, self.target = model, gamma, target
-        self.Q = np.empty(len(model.reward))
+    A stored model also has `Q`. For another that could take most of the memory, so it is left empty.
+    """
+
+    def __init__(self, model: Operator, gamma: float, V: np.ndarray, target: float) -> None:
+        self.model: Any = model
+        self.gamma, self.target, self.stored = gamma, target, isinstance(model, SparseModel)
+        self.Q = np.empty(model.n_choices * self.stored)
         self.method = ""  # the method that `automatic` has switched to
         self.move_to(V)
 
     def move_to(self, V: np.ndarray) -> None:
-        self.V = V
-        _, self.policy, self.best = greedy_sweep(self.model, self.gamma, V, self.Q)
+        self.V, model = V, self.model
+        if self.stored and not (self.gamma and V.any()):  # only the rewards matter, so skip the outcomes
+            model = model.of(
+                model.first,
+                np.zeros_like(model.offsets),
+                model.next_state[:0],
+                model.probability[:0],
+                *model[4:],
+            )
+        self.policy, self.best = greedy_sweep(model, self.gamma, V, self.Q)
         self.size = float(np.abs(self.best).max())
         if not self.size < HUGE:
             raise ValueError(OVERFLOW)
@@ -46,7 +59,7 @@ class Iterate:
     @property
     def enough(self) -> float:
         """The residual to stop at: the target, or the rounding error of a sweep if that is larger."""
-        return max(self.target, self.size * roundoff(len(self.model.probability) / len(self.Q)))
+        return max(self.target, self.size * roundoff(self.model.n_outcomes / self.model.n_choices))
 
 
 # A method is a generator of better values. The solver moves the iterate to each before asking for more.
@@ -65,6 +78,7 @@ class Solver:
     callback: Callback | None = None
     automatic: bool = False
     may_bracket: bool = True  # false for the solvers that `quotient` makes to bracket another's optimum
+    progress: Callable[[float], None] | None = None  # takes the share done
     iterations: int = 0
     used: dict[str, None] = field(default_factory=dict)
 
@@ -77,20 +91,23 @@ class Solver:
     def methods_used(self) -> str:
         return " and ".join(self.used) or self.name
 
-    def aim(self, model: SparseModel) -> float:
+    def aim(self, model: Operator) -> float:
         """The error to aim for, which is at most `tol`."""
-        return (
-            self.tol * EXTRA_PRECISION
-            if self.automatic and len(model.probability) < SMALL_MODEL
-            else self.tol
-        )
+        return self.tol * (EXTRA_PRECISION if self.automatic and model.n_outcomes < SMALL_MODEL else 1)
+
+    def report(self, first: float, now: float, goal: float) -> None:
+        """Show how far an error has fallen toward its goal, by the digits gained."""
+        if self.progress and first > now > goal > 0:
+            self.progress(math.log(first / now) / math.log(first / goal))
 
     def iterate(self, now: Iterate, lift: Lift) -> Iterate:
         """Iterate until the residual is small enough."""
         steps, lowest, count, progressed = self.method(now), math.inf, 0, 0
+        first = now.residual
         while now.residual > now.enough:
             if now.residual < lowest:
                 lowest, progressed = now.residual, count
+                self.report(first, lowest, now.enough)
             elif count > 1.25 * progressed + 10 and now.residual < ROUNDING_LEVEL * now.size:
                 break  # no progress in the last fifth of the iterations
             now.move_to(next(steps))

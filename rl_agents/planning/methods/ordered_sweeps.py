@@ -77,7 +77,7 @@ def _update(
                 old, best = V[state], -np.inf
                 V[state] = 0.0  # staying put is counted by `repeats`
                 for choice in range(model.first[state], model.first[state + 1]):
-                    best = max(best, backup(model, choice, gamma, V) * repeats[choice])
+                    best = max(best, backup(model.look(state, choice, V, 0.0), gamma) * repeats[choice])
                 if abs(best - old) > max(threshold, 4 * EPS * abs(best)):
                     old = best
                     for k in range(before.offsets[state], before.offsets[state + 1]):

@@ -7,7 +7,7 @@ import numpy as np
 from rl_agents.planning.methods.iteration import Iterate, Method
 from rl_agents.planning.methods.policy_equations import PolicyEquations
 from rl_agents.planning.numerics.rounding import OVERFLOW
-from rl_agents.planning.numerics.threads import interruptible
+from rl_agents.planning.numerics.threads import interruptible, ranges
 from rl_agents.planning.operators.bellman import policy_sweep, sweep
 from rl_envs import checks
 
@@ -24,7 +24,8 @@ def value_iteration(now: Iterate) -> Iterator[np.ndarray]:
 def value_iteration_in_place(now: Iterate) -> Iterator[np.ndarray]:
     while True:
         V = now.V.copy()
-        sweep(now.model, 0, now.model.n_states, now.gamma, V, now.Q, now.policy, V)
+        for low, high in ranges(now.model.n_states, now.model.n_outcomes):
+            sweep(now.model, low, high, now.gamma, V, now.Q, now.policy, V)
         yield V
 
 

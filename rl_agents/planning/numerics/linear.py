@@ -34,6 +34,17 @@ def krylov(
     return None
 
 
+def approach(
+    apply: Callable[[np.ndarray], np.ndarray], b: np.ndarray, iterations: int, accuracy: float
+) -> np.ndarray:
+    """`krylov`, or if that fails as many plain sweeps, which come nearer slowly but surely."""
+    if (x := krylov(apply, b, iterations, accuracy)) is None:
+        x = b.copy()
+        for _ in range(2 * iterations):
+            x += b - apply(x)
+    return x
+
+
 def factorise(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
     """A function that solves x = b + moves @ x for any b.
 

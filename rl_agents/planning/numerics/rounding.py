@@ -16,3 +16,9 @@ OVERFLOW = "the values are too large for floating point: scale the rewards down,
 def roundoff(terms: Any) -> float:
     """The relative error of a mean of so many terms, whose weights add up to 1 only to rounding."""
     return 2 * EPS * (terms + 2.0)
+
+
+@compiled
+def snapped(reward: float, error: float) -> tuple[float, float]:
+    """A mean reward and its error. One that is 0 but for rounding must not look like endless gain or loss."""
+    return (0.0, error + abs(reward)) if abs(reward) <= error else (reward, error)

@@ -3,6 +3,7 @@
 import _thread
 from collections.abc import Callable
 from concurrent.futures import Future
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from numba import config
@@ -16,13 +17,34 @@ WORK_PER_CALL = 10**7  # outcomes in one compiled call, which Ctrl-C cannot inte
 
 def in_parallel(kernel: Callable[..., T], model: Any, *args: Any, share: float = 1.0) -> list[T]:
     """Call `kernel(model, low, high, *args)` on ranges of states. It reads `share` of their outcomes."""
-    n_states, parts = model.n_states, int(len(model.probability) * share) // WORTH_A_THREAD
-    if parts < 2:
-        return [kernel(model, 0, n_states, *args)]
-    parts = min(parts, config.NUMBA_NUM_THREADS, MAX_THREADS)
-    cuts = [n_states * part // parts for part in range(parts + 1)]
-    others = [_start(kernel, model, cuts[i], cuts[i + 1], *args) for i in range(1, parts)]
-    return [kernel(model, 0, cuts[1], *args), *(other.result() for other in others)]
+    work = int(model.n_outcomes * share)
+    if work < 2 * WORTH_A_THREAD:
+        return [kernel(model, 0, model.n_states, *args)]
+    threads = min(work // WORTH_A_THREAD, config.NUMBA_NUM_THREADS, MAX_THREADS)
+    waiting, results = ranges(model.n_states, work, threads), []
+
+    def take_turns() -> None:
+        while True:
+            try:
+                low, high = waiting.pop()
+            except IndexError:
+                return
+            results.append(kernel(model, low, high, *args))
+
+    try:
+        others = [_start(take_turns) for _ in range(threads - 1)]
+        take_turns()
+        for other in others:
+            other.result()
+    finally:
+        waiting.clear()  # so that Ctrl-C stops the others too
+    return results
+
+
+def ranges(n_states: int, work: int, threads: int = 1) -> list[tuple[int, int]]:
+    """The states in equal parts, as many for each thread, none of which is too much work for one call."""
+    parts = threads * (1 + work // (threads * WORK_PER_CALL))
+    return list(pairwise(n_states * part // parts for part in range(parts + 1)))
 
 
 def interruptible(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:

@@ -4,56 +4,44 @@ import numpy as np
 
 from rl_agents.planning.numerics.rounding import roundoff
 from rl_agents.planning.numerics.threads import in_parallel
-from rl_agents.planning.operators.sparse import SparseModel
+from rl_agents.planning.operators.operator import Lookahead, Operator
 from rl_envs.jit import Kernel, compiled
 
 
 @compiled
-def expected(model: SparseModel, choice: int, V: np.ndarray) -> float:
-    """The mean value of the next state."""
-    total = 0.0
-    for k in range(model.offsets[choice], model.offsets[choice + 1]):
-        total += model.probability[k] * V[model.next_state[k]]
-    return total
+def backup(ahead: Lookahead, gamma: float) -> float:
+    return ahead.reward + gamma * ahead.mean
 
 
 @compiled
-def backup(model: SparseModel, choice: int, gamma: float, V: np.ndarray) -> float:
-    return model.reward[choice] + (gamma * expected(model, choice, V) if gamma else 0.0)
-
-
-@compiled
-def backup_error(model: SparseModel, choice: int, size: float) -> float:
+def backup_error(ahead: Lookahead, size: float) -> float:
     """How far rounding can move the backup of an allowed choice, if no value is larger than `size`."""
-    terms = model.offsets[choice + 1] - model.offsets[choice]
-    return model.reward_error[choice] + roundoff(terms) * size + roundoff(0) * abs(model.reward[choice])
+    return ahead.reward_error + roundoff(ahead.terms) * size + roundoff(0.0) * abs(ahead.reward)
 
 
 @compiled
-def advantage(
-    model: SparseModel, state: int, choice: int, gamma: float, V: np.ndarray
-) -> tuple[float, float]:
+def advantage(model: Operator, state: int, choice: int, gamma: float, V: np.ndarray) -> tuple[float, float]:
     """The backup less V[state], and its rounding error, which here grows only with differences of values."""
-    change = size = 0.0
-    for k in range(model.offsets[choice], model.offsets[choice + 1]):
-        part = model.probability[k] * (V[model.next_state[k]] - V[state])
-        change += part
-        size += abs(part)
-    lost = (1 - gamma) * V[state]
-    return model.reward[choice] + gamma * change - lost, backup_error(model, choice, size) + roundoff(
-        0
-    ) * abs(lost)
+    ahead, lost = model.look(state, choice, V, V[state]), (1 - gamma) * V[state]
+    return backup(ahead, gamma) - lost, backup_error(ahead, ahead.size) + roundoff(0.0) * abs(lost)
 
 
 @compiled
-def greedy(model: SparseModel, state: int, gamma: float, V: np.ndarray, Q: np.ndarray) -> int:
-    """Back up a state's choices into Q, and return the first of the best."""
-    best, most = model.first[state], -np.inf
-    for choice in range(model.first[state], model.first[state + 1]):
-        Q[choice] = value = backup(model, choice, gamma, V)
+def greedy(
+    model: Operator, state: int, gamma: float, V: np.ndarray, Q: np.ndarray, skipped: int
+) -> tuple[int, float]:
+    """The first of a state's best choices, and its backup.
+
+    Every backup goes into Q unless that is empty. Q leaves out the first `skipped` choices of the model.
+    """
+    best, most = model.first_choice(state), -np.inf
+    for choice in range(best, model.first_choice(state + 1)):
+        value = backup(model.look(state, choice, V, 0.0), gamma)
+        if len(Q):
+            Q[np.uint64(choice - skipped)] = value
         if value > most:
             best, most = choice, value
-    return best
+    return best, most
 
 
 @compiled
@@ -67,18 +55,17 @@ def largest(V: np.ndarray) -> float:
 
 
 def greedy_sweep(
-    model: SparseModel, gamma: float, V: np.ndarray, Q: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Q for every choice, each state's best choice, and the values after one sweep."""
-    Q = np.empty(len(model.reward)) if Q is None else Q
+    model: Operator, gamma: float, V: np.ndarray, Q: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each state's best choice, and the values after one sweep. It fills Q, unless that is empty."""
     policy, best = np.empty(len(V) - 1, np.int64), np.zeros(len(V))
-    in_parallel(sweep, model, gamma if V.any() else 0.0, V, Q, policy, best)
-    return Q, policy, best
+    in_parallel(sweep, model, gamma, V, Q, policy, best)
+    return policy, best
 
 
 @Kernel
 def sweep(
-    model: SparseModel,
+    model: Operator,
     low: int,
     high: int,
     gamma: float,
@@ -89,48 +76,35 @@ def sweep(
 ) -> None:
     """A sweep of value iteration. It is in place if `new` is V."""
     for state in range(low, high):
-        policy[state] = choice = greedy(model, state, gamma, V, Q)
-        new[state] = Q[choice]
+        policy[state], new[state] = greedy(model, state, gamma, V, Q, 0)
 
 
 def policy_sweep(
-    model: SparseModel, gamma: float, V: np.ndarray, policy: np.ndarray
+    model: Operator, gamma: float, V: np.ndarray, policy: np.ndarray, pays: bool = True
 ) -> tuple[np.ndarray, float, float]:
-    """The values after a sweep of policy evaluation, and the least and greatest change."""
-    new = np.zeros(len(V))
-    changes = in_parallel(_policy_sweep, model, gamma, V, policy, new, share=len(policy) / len(model.reward))
+    """The values after a sweep of policy evaluation, and the least and greatest change.
+
+    Unless it `pays`, rewards are left out.
+    """
+    new, share = np.zeros(len(V)), len(policy) / model.n_choices
+    changes = in_parallel(_policy_sweep, model, gamma, V, policy, pays, new, share=share)
     return new, min(change[0] for change in changes), max(change[1] for change in changes)
 
 
 @Kernel
 def _policy_sweep(
-    model: SparseModel, low: int, high: int, gamma: float, V: np.ndarray, policy: np.ndarray, new: np.ndarray
-) -> tuple[float, float]:
-    least, most = np.inf, -np.inf
-    for state in range(low, high):
-        new[state] = backup(model, policy[state], gamma, V)
-        least, most = min(least, new[state] - V[state]), max(most, new[state] - V[state])
-    return least, most
-
-
-def shaped(model: SparseModel, gamma: float, V: np.ndarray) -> SparseModel:
-    """The model shaped by the potential V: it pays advantages, and any policy's values fall by V."""
-    reward, reward_error = np.full(len(model.reward), -np.inf), np.zeros(len(model.reward))
-    in_parallel(_shape, model, gamma, V, reward, reward_error)
-    return model.with_rewards(reward, reward_error)
-
-
-@Kernel
-def _shape(
-    model: SparseModel,
+    model: Operator,
     low: int,
     high: int,
     gamma: float,
     V: np.ndarray,
-    reward: np.ndarray,
-    reward_error: np.ndarray,
-) -> None:
+    policy: np.ndarray,
+    pays: bool,
+    new: np.ndarray,
+) -> tuple[float, float]:
+    least, most = np.inf, -np.inf
     for state in range(low, high):
-        for choice in range(model.first[state], model.first[state + 1]):
-            if model.reward[choice] > -np.inf:
-                reward[choice], reward_error[choice] = advantage(model, state, choice, gamma, V)
+        ahead = model.look(state, policy[state], V, 0.0)
+        new[state] = backup(ahead, gamma) if pays else gamma * ahead.mean
+        least, most = min(least, new[state] - V[state]), max(most, new[state] - V[state])
+    return least, most

@@ -13,34 +13,73 @@ the expected number of steps to the end. They need not be right: a bad guess onl
 import numpy as np
 
 from rl_agents.planning.numerics.rounding import EPS, roundoff
-from rl_agents.planning.operators.bellman import backup_error, expected, largest
-from rl_agents.planning.operators.sparse import SparseModel
-from rl_envs.jit import compiled
+from rl_agents.planning.numerics.threads import in_parallel
+from rl_agents.planning.operators.bellman import backup, backup_error
+from rl_agents.planning.operators.operator import Operator
+from rl_envs.jit import Kernel, compiled
+
+Slopes = tuple[float, float, float]  # the least `above` and `below`, and a ceiling on `above`
+
+
+def error_bound(
+    model: Operator, gamma: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray
+) -> float:
+    """The width of that range, or inf if these steps prove nothing.
+
+    Empty `steps` stand for constant ones. If Q is empty, each backup is done again.
+    """
+    size, longest = float(np.abs(V).max()), float(steps.max()) if len(steps) else 1.0
+    share = 1.0 if len(steps) or not len(Q) else model.n_choices / model.n_outcomes
+    parts = in_parallel(_slopes, model, gamma, V, Q, policy, steps, size, longest, share=share)
+    above, below, ceiling = zip(*parts, strict=True)
+    return width((max(above), max(below), min(ceiling)), longest)
 
 
 @compiled
-def error_bound(
-    model: SparseModel, gamma: float, V: np.ndarray, Q: np.ndarray, policy: np.ndarray, steps: np.ndarray
-) -> float:
-    """The width of that range, or inf if these steps prove nothing. Empty `steps` stand for constant ones."""
-    size, longest = largest(V), largest(steps) if len(steps) else 1.0
+def width(found: Slopes, longest: float) -> float:
+    above, below, ceiling = found
+    return (above + below) * longest * (1 + 1e6 * EPS) if above < ceiling else np.inf
+
+
+@compiled
+def slopes(
+    model: Operator,
+    low: int,
+    high: int,
+    gamma: float,
+    V: np.ndarray,
+    Q: np.ndarray,
+    policy: np.ndarray,
+    steps: np.ndarray,
+    size: float,
+    longest: float,
+) -> Slopes:
+    """What these states ask for. `size` and `longest` are the largest of V and of `steps`."""
     above, below, ceiling = 0.0, 0.0, np.inf
-    for state in range(len(policy)):
-        for choice in range(model.first[state], model.first[state + 1]):
-            if model.reward[choice] == -np.inf:
+    for state in range(low, high):
+        for choice in range(model.first_choice(state), model.first_choice(state + 1)):
+            if len(Q):  # looking ahead in each branch lets this one skip the outcomes
+                ahead, value = model.look(state, choice, V, 0.0), Q[choice]
+            else:
+                ahead = model.look(state, choice, V, 0.0)
+                value = backup(ahead, gamma)
+            if ahead.reward == -np.inf:
                 continue
-            gain, error = Q[choice] - V[state], backup_error(model, choice, size)
-            drop = (1 - gamma) + gamma * model.ending[choice]
+            gain, error = value - V[state], backup_error(ahead, size)
+            drop = (1 - gamma) + gamma * ahead.ending
             if len(steps):
-                drop = steps[state] - gamma * expected(model, choice, steps)
-                drop -= longest * roundoff(model.offsets[choice + 1] - model.offsets[choice])
+                drop = steps[state] - gamma * model.look(state, choice, steps, 0.0).mean
+                drop -= longest * roundoff(ahead.terms)
             if drop > 0 and gain < np.inf:
                 if gain + error > above * drop:
                     above = (gain + error) / drop
                 if choice == policy[state]:
                     below = max(below, (error - gain) / drop)
             elif choice == policy[state] or not (gain + error < 0 and drop <= 0):
-                return np.inf
+                return np.inf, np.inf, np.inf
             elif drop < 0:
                 ceiling = min(ceiling, (gain + error) / drop)
-    return (above + below) * longest * (1 + 1e6 * EPS) if above < ceiling else np.inf
+    return above, below, ceiling
+
+
+_slopes = Kernel(slopes)

@@ -1,10 +1,10 @@
 """Graph algorithms on a model's transitions, for which only possibility matters and not probability."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
 
-from rl_agents.planning.operators.bellman import expected
 from rl_agents.planning.operators.sparse import SparseModel
 from rl_envs.jit import Kernel
 
@@ -103,6 +103,12 @@ class TransitionGraph:
     def __init__(self, model: SparseModel) -> None:
         self.model, self.owners, self.before = model, model.owners(), predecessors(model)
         self.legal = model.reward > -np.inf
+
+    def on(self, model: SparseModel) -> "TransitionGraph":
+        """The graph of a model with the same moves and other rewards."""
+        graph = copy.copy(self)
+        graph.model, graph.legal = model, model.reward > -np.inf
+        return graph
 
     def attractor(self, usable: np.ndarray, targets: np.ndarray | bool, policy: np.ndarray) -> np.ndarray:
         """The states that may reach a target or the end. Writes a choice that leads there into `policy`."""
@@ -204,7 +210,7 @@ def _attractor(
             if usable[before.items[k]] and not reached[state]:
                 surest = 0.0  # take the likeliest step closer, to keep the expected time short
                 for choice in range(model.first[state], model.first[state + 1]):
-                    chance = expected(model, choice, reached)
+                    chance = model.look(state, choice, reached, 0.0).mean
                     if usable[choice] and chance > surest:
                         policy[state], surest = choice, chance
                 reached[state], queue[found] = 1, state

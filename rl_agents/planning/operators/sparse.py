@@ -1,21 +1,25 @@
-"""The form of a model that planners work on. A choice is a state-action pair, and has one sparse row."""
+"""The operators of a stored model, in which each choice has one row."""
 
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rl_agents.planning.numerics.rounding import roundoff
+from rl_agents.planning.numerics.rounding import roundoff, snapped
 from rl_agents.planning.numerics.threads import in_parallel
+from rl_agents.planning.operators.operator import Extremes, Lookahead
 from rl_envs import MDP
-from rl_envs.jit import Kernel
+from rl_envs.jit import Kernel, compiled
+from rl_envs.jit.marks import any_order
+
+DENSE_ROW, DENSE_OUTCOMES = 32, 100_000  # shorter rows, or fewer outcomes, gain nothing as a matrix
 
 
+@compiled
 class SparseModel(NamedTuple):
     """State s has choices `first[s]` to `first[s + 1]`; choice c has outcomes `offsets[c]` to the next.
 
-    An outcome that ends the episode leads to state number S, "the end". So vectors of values have S + 1
-    entries, and the last is 0. Indices are unsigned because Numba then skips its test for negative ones.
+    Indices are unsigned because Numba then skips its test for negative ones.
     """
 
     first: np.ndarray  # int64
@@ -42,6 +46,39 @@ class SparseModel(NamedTuple):
     def n_states(self) -> int:
         return len(self.first) - 1
 
+    @property
+    def n_choices(self) -> int:
+        return len(self.reward)
+
+    @property
+    def n_outcomes(self) -> int:
+        return len(self.probability)
+
+    @property
+    def ends(self) -> bool:
+        return bool(self.ending.any())
+
+    @property
+    def extremes(self) -> Extremes:
+        return Extremes(*_extremes(self))
+
+    def first_choice(self, state: int) -> int:
+        return self.first[state]
+
+    def look(self, state: int, choice: int, V: np.ndarray, base: float) -> Lookahead:
+        begin, stop = self.offsets[choice], self.offsets[choice + 1]
+        mean, size = self.weigh(begin, stop, V, base)
+        reward, error = self.reward[choice], self.reward_error[choice]
+        return Lookahead(reward, error, self.ending[choice], float(stop - begin), mean, size)
+
+    def weigh(self, begin: Any, stop: Any, V: np.ndarray, base: float) -> tuple[float, float]:
+        mean = size = 0.0
+        for k in range(begin, stop):
+            part = self.probability[k] * (V[self.next_state[k]] - base)
+            mean += part
+            size += abs(part)
+        return mean, size
+
     def owners(self) -> np.ndarray:
         """The state of each choice."""
         return np.repeat(np.arange(self.n_states, dtype=np.int32), np.diff(self.first))
@@ -54,6 +91,31 @@ class SparseModel(NamedTuple):
         matrix = csr_array(rows, shape=(len(self.reward), self.n_states + 1), copy=True)
         matrix.sum_duplicates()
         return matrix
+
+
+class DenseModel(SparseModel):
+    """Each row leads to consecutive states, as a matrix's does. So it is summed with no look at indices."""
+
+    @any_order
+    def weigh(self, begin: Any, stop: Any, V: np.ndarray, base: float) -> tuple[float, float]:
+        mean = size = 0.0
+        first = self.next_state[begin] if stop > begin else np.uint32(0)
+        for k in range(stop - begin):
+            part = self.probability[begin + k] * (V[first + k] - base)
+            mean += part
+            size += abs(part)
+        return mean, size
+
+
+@Kernel
+def _extremes(model: SparseModel) -> tuple[float, float, float, float]:
+    reward = error = ending = terms = 0.0
+    for choice in range(len(model.reward)):
+        if model.reward[choice] > -np.inf:
+            reward, error = max(reward, abs(model.reward[choice])), max(error, model.reward_error[choice])
+            ending = max(ending, model.ending[choice])
+            terms = max(terms, float(model.offsets[choice + 1] - model.offsets[choice]))
+    return reward, error, ending, terms
 
 
 _models: WeakKeyDictionary[MDP, SparseModel] = WeakKeyDictionary()
@@ -71,6 +133,9 @@ def sparse_model(mdp: MDP) -> SparseModel:
         moves = first, offsets.view(np.uint64), next_state.view(np.uint32), probability
         model = SparseModel.of(*moves, sums[0], sums[1], sums[2])
         in_parallel(_summarise, model, reward, sums)
+        large = len(probability) >= max(DENSE_OUTCOMES, DENSE_ROW * model.n_choices)
+        if large and all(in_parallel(_consecutive, model)):
+            model = DenseModel(*model)
         _models[mdp] = model
     return model
 
@@ -87,11 +152,20 @@ def _summarise(model: SparseModel, low: int, high: int, rewards: np.ndarray, sum
             size += abs(part)
             if model.next_state[k] == end:
                 ending += model.probability[k]
-        reward_error = roundoff(stop - begin) * size
-        if abs(mean) <= reward_error:  # a mean of 0 but for rounding must not look like endless gain or loss
-            mean, reward_error = 0.0, reward_error + abs(mean)
+        mean, reward_error = snapped(mean, roundoff(stop - begin) * size)
         sums[0, choice] = mean if stop > begin else -np.inf
         sums[1, choice], sums[2, choice] = reward_error, ending
+
+
+@Kernel
+def _consecutive(model: SparseModel, low: int, high: int) -> bool:
+    for choice in range(model.first[low], model.first[high]):
+        row, gaps = model.next_state[model.offsets[choice] : model.offsets[choice + 1]], 0
+        for k in range(len(row)):
+            gaps += row[k] != row[0] + k
+        if gaps:
+            return False
+    return True
 
 
 def select(
