@@ -16,8 +16,8 @@ LAYERS = {
     " < envs < catalogue",
     "rl_agents": "notation spaces problems progress < policies < planning < learning < offline"
     " < experiments < plots < cli",
-    "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters running"
-    " < solving evaluation analysis",
+    "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters"
+    " running < solving evaluation analysis",
     "rl_agents.learning": "arguments defaults parts < engine < control prediction bandits < loading migration"
     " < contract",
 }

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rl_agents.planning.criteria.criterion import Criterion
 from rl_agents.planning.fixed_policy import FixedPolicy
-from rl_agents.planning.numerics.linear import factorise, krylov
-from rl_agents.planning.numerics.threads import interruptible
+from rl_agents.planning.numerics.linear import LinearSolver
 from rl_agents.planning.operators.chains import induced_chain
 from rl_agents.planning.operators.graphs import TransitionGraph
 from rl_agents.planning.operators.sparse import SparseModel, sparse_model
@@ -20,8 +18,6 @@ from rl_agents.problems import Problem
 from rl_envs.model.reach import distances
 
 LEAK = 1e-12  # the chance per step of leaving a closed class, which makes its equations solvable
-KRYLOV_STATES = 1000  # a smaller chain is quick to factorise, whatever its shape
-KRYLOV_ITERATIONS, KRYLOV_ACCURACY = 300, 1e-7  # enough if the chain mixes fast. Two passes give 1e-14.
 
 
 @planner
@@ -106,21 +102,21 @@ def stationary_distribution(
     if not absorption.any():
         return visits / visits.sum()
     kept, found = np.flatnonzero(absorption), np.zeros(mdp.n_states)
-    found[kept] = absorption[kept] * interruptible(_shares, moves[kept][:, kept], label[kept])
+    found[kept] = absorption[kept] * _shares(moves[kept][:, kept], label[kept])
     return found / found.sum()
 
 
 def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
     """Each state's long-run share of the steps in its closed class."""
     # Inverse iteration: each round spreads the shares over about 1 / LEAK steps.
-    shares, spread = np.ones(len(label)), _solver((1 - LEAK) * moves)
+    shares, solver, leaking = np.ones(len(label)), LinearSolver(), (1 - LEAK) * moves
     for _ in range(20):
         shares /= np.bincount(label, shares)[label]
         imbalance = shares @ moves - shares
         if np.abs(imbalance).sum() < 1e-15 * shares.sum():
             break
         imbalance -= shares * np.bincount(label, imbalance)[label]  # each class's total is 0 but for rounding
-        shares = np.maximum(shares + spread(imbalance), 0)
+        shares = np.maximum(shares + solver.exactly(leaking, imbalance, transposed=True), 0)
     return shares / np.bincount(label, shares)[label]
 
 
@@ -141,26 +137,4 @@ def _transient_visits(
 
 
 def _visits(moves: Any, start: np.ndarray) -> np.ndarray:
-    return np.maximum(interruptible(lambda: _solver(moves)(start)), 0)
-
-
-def _solver(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a start to the expected visits, x = start + x @ moves."""
-    into, direct = moves.T.tocsr(), None
-
-    def apply(x: np.ndarray) -> np.ndarray:
-        return x - into @ x
-
-    def iterated(b: np.ndarray) -> np.ndarray | None:
-        return krylov(apply, b, KRYLOV_ITERATIONS, KRYLOV_ACCURACY)
-
-    def visits(start: np.ndarray) -> np.ndarray:
-        nonlocal direct
-        # A large chain that mixes fast would fill in under LU, but needs few Krylov iterations.
-        if direct is None and len(start) > KRYLOV_STATES and (found := iterated(start)) is not None:
-            better = iterated(start - apply(found))
-            return found if better is None else found + better
-        direct = direct or factorise(into)
-        return direct(start)
-
-    return visits
+    return np.maximum(LinearSolver().exactly(moves, start, transposed=True), 0)

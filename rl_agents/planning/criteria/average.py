@@ -60,7 +60,7 @@ def gains(solver: Solver, graph: TransitionGraph, label: np.ndarray, inside: np.
         np.maximum.at(most, component, values)
         return most[component]
 
-    horizon, earlier, widest = 10.0, np.inf, 0.0
+    horizon, earlier, widest, narrowing = 10.0, np.inf, 0.0, 20.0
     silent = replace(solver, progress=None)  # a round's own progress says little about the whole
     while True:
         now = Iterate(model, 0.0, zeros, 0)
@@ -75,10 +75,13 @@ def gains(solver: Solver, graph: TransitionGraph, label: np.ndarray, inside: np.
         if width == 0 or horizon > MAX_EFFECTIVE_HORIZON:
             break
         solver.report(widest := max(widest, width), width, solver.aim(model) / 2)
-        # Look further ahead if the last round did not narrow the bounds fourfold.
-        horizon, earlier = horizon * 8 if width > earlier / 4 else horizon, width
+        if width > 5 * earlier / narrowing:  # the last round fell short, so look further ahead
+            horizon *= 8
+        elif solver.method is automatic and earlier < np.inf:  # for which more digits cost little more
+            narrowing = min(narrowing**1.5, 1e4)
+        earlier = width
         centred = model.with_rewards(np.where(unsettled[owners], model.reward - gain[states][owners], 0))
-        now = Iterate(centred, 1 - 1 / horizon, zeros, width / 20)
+        now = Iterate(centred, 1 - 1 / horizon, zeros, max(width / narrowing, solver.aim(model) / 20))
         silent.iterate(now, lambda _: np.append(np.where(gain > -np.inf, gain, 0), 0))
         model = shaped(model, 1.0, now.V)
         bias[states] += now.V[:-1] - greatest(now.V[:-1])

@@ -48,7 +48,7 @@ def solve_average(solver: Solver, model: SparseModel) -> tuple[Answer, Answer, A
 
 
 def less_gain(model: SparseModel, gain: Answer) -> SparseModel:
-    """The model that pays each reward less the gain: -inf if the choice lowers the gain, inf if it raises it."""
+    """The model paying rewards less the gain: -inf if a choice lowers the gain, inf if it raises it."""
     legal = model.reward > -np.inf
     change = shaped(model.with_rewards(np.where(legal, 0, -np.inf)), 1.0, gain.V)
     keeps = np.abs(change.reward) <= 2 * gain.bound + change.reward_error

@@ -1,6 +1,7 @@
 """Solve a model in which every good policy ends, or is discounted, to a proven error."""
 
 import math
+from itertools import takewhile
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def converge(solver: Solver, model: Operator, gamma: float, V: np.ndarray, lift:
     now = solver.iterate(Iterate(model, gamma, V, target), lift)
     bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(now.model, now.V))
     if bound > solver.tol and gamma == 1:
-        bound = _bound(now, _steps_of_near_ties(now))
+        bound = _bound(now, _steps_of_near_ties(now, solver.tol))
     return Answer(now.best, now.policy, bound, now.Q if now.stored else None)
 
 
@@ -64,8 +65,11 @@ def _steps_from_costs(model: SparseModel, V: np.ndarray) -> np.ndarray:
     return np.append(min(2 * top - V.min() / 8, HUGE) - V[:-1], 0)
 
 
-def _steps_of_near_ties(now: Iterate) -> np.ndarray:
-    """A better guess: the most expected steps by choices that are within the residual of the best."""
+def _steps_of_near_ties(now: Iterate, tol: float = math.inf) -> np.ndarray:
+    """A better guess: the most expected steps by choices that are within the residual of the best.
+
+    It gives up once they are too many to prove an error of `tol`.
+    """
     model = now.model
     width = len(model.probability) / len(model.reward)
     uncertainty = (
@@ -75,5 +79,14 @@ def _steps_of_near_ties(now: Iterate) -> np.ndarray:
         reward = 1 + (now.Q - now.V[model.owners()]) / uncertainty
     reward[model.reward > -np.inf] = np.maximum(reward[model.reward > -np.inf], -1e18)
     # The slight discount keeps the answer finite if those choices can go round for ever.
-    steps = Iterate(model.with_rewards(reward), min(now.gamma, 1 - 1e-15), np.zeros(len(now.V)), 0.2)
-    return np.maximum(Solver(automatic, "", 1).iterate(steps, np.asarray).V, 0)
+    most = 40 * tol / float(uncertainty)
+    steps = Iterate(
+        model.with_rewards(reward),
+        min(now.gamma, 1 - 0.1 / max(most, 1), 1 - 1e-15),
+        np.zeros(len(now.V)),
+        0.2,
+    )
+    solver = Solver(
+        lambda steps: takewhile(lambda V: V.max() < most, automatic(steps)), "", 1, equations=now.equations
+    )
+    return np.maximum(solver.iterate(steps, np.asarray).V, 0)

@@ -6,15 +6,16 @@ that a sweep makes (Odoni, 1969). Where gains differ, those never meet, and that
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from functools import partial
 
 import numpy as np
 
 from rl_agents.planning.methods.iteration import Answer, Iterate, Method, Solver
-from rl_agents.planning.numerics.linear import approach
+from rl_agents.planning.numerics.krylov import approach
+from rl_agents.planning.numerics.linear import FIRST_ITERATIONS
 from rl_agents.planning.numerics.rounding import roundoff
 from rl_agents.planning.numerics.threads import in_parallel
-from rl_agents.planning.operators.bellman import policy_sweep
+from rl_agents.planning.operators.bellman import less_expected
 from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.relative import MOVING, Relative
 from rl_envs.jit import Kernel
@@ -40,22 +41,17 @@ def centred(model: Operator, policy: np.ndarray, relative: np.ndarray) -> np.nda
 
     It solves the same equations. A solver that starts from 0 never adds what has a long-run mean.
     """
-    lazy = Relative(model, model.n_states)
-
-    def apply(V: np.ndarray) -> np.ndarray:
-        return V - policy_sweep(lazy, 1.0, V, policy, pays=False)[0]
-
+    apply, iterations = partial(less_expected, Relative(model, model.n_states), 1.0, policy), FIRST_ITERATIONS
     bias, wanted, most = np.zeros(len(relative)), apply(relative), model.extremes
     enough = max(BIAS_ACCURACY * most.reward, 4 * roundoff(most.terms) * float(np.abs(relative).max()))
-    for turn in count():
-        if (error := np.abs(missing := wanted - apply(bias)).max()) <= enough:
-            break
-        bias += approach(apply, missing, 50 << turn, max(enough / error / 2, 1e-6))
+    while (error := np.abs(missing := wanted - apply(bias)).max()) > enough:
+        change, iterations = approach(apply, missing, iterations, max(enough / error / 2, 1e-6))
+        bias += change
     return bias
 
 
 def _watching(method: Method, now: Iterate, states: Labels) -> Iterator[np.ndarray]:
-    """The method, with a check that the gains can meet whenever twice the iterations did not halve the gap."""
+    """The method, with a check that the gains can meet if twice the iterations did not halve the gap."""
     earlier = np.inf
     for done, V in enumerate(method(now), 1):
         yield V

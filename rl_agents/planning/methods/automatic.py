@@ -14,7 +14,7 @@ import numpy as np
 
 from rl_agents.planning.methods.iteration import Iterate
 from rl_agents.planning.methods.ordered_sweeps import ordered_sweeps
-from rl_agents.planning.methods.policy_equations import PolicyEquations
+from rl_agents.planning.methods.textbook import policy_iteration
 from rl_agents.planning.operators.bellman import policy_sweep
 from rl_agents.planning.operators.graphs import breadth_first_order
 from rl_agents.planning.operators.sparse import select
@@ -30,26 +30,26 @@ SHORTLIST_SHARE = 0.4  # with more of the choices than this, a copy costs more t
 
 def automatic(now: Iterate) -> Iterator[np.ndarray]:
     model, gamma = now.model, now.gamma
+    # With many actions a policy sweep is far cheaper than a greedy one, so slower mixing still pays.
+    patience = max(PATIENCE, 2 * model.n_choices // model.n_states)
+    if not now.stored:
+        yield from _while_mixing(now, PATIENCE)
+        now.method = "policy iteration"
+        yield from policy_iteration(now)
+
+    equations = now.equations
+    if equations.banded:
+        yield from _policies(now, FIRST_SWEEPS // 2, 0)
     yield from _while_mixing(now, PATIENCE)
 
-    equations = PolicyEquations(model, gamma)
     sweep_cost = len(model.probability) + 2 * len(model.reward) + SWEEP_OVERHEAD
     # Give direct solves little budget while sweeps are converging. With one action per state only one solve
     # is needed, so it gets a full budget at once.
     converging = len(model.reward) > model.n_states
     for turn in count():
         sweeps = FIRST_SWEEPS * GROWTH**turn
-        now.method = "policy iteration"
-        budget = sweeps * sweep_cost * (0.25 / 2**turn if converging else 2)
-        # `budget` is for one policy, and `limit` for the whole turn.
-        limit = equations.spent + 8 * budget
-        for _ in range(sweeps // 2):
-            if equations.spent > limit or (V := equations.values(now.policy, now.V, budget)) is None:
-                break
-            yield V
-
-        # With many actions a policy sweep is far cheaper than a greedy one, so slower mixing still pays.
-        if turn == 0 and (patience := 2 * len(model.reward) // model.n_states) > PATIENCE:
+        yield from _policies(now, sweeps // 2, sweeps * sweep_cost * (0.25 / 2**turn if converging else 2))
+        if turn == 0 and patience > PATIENCE:
             yield from _while_mixing(now, patience)
 
         now.method = "ordered sweeps"
@@ -69,14 +69,29 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
         yield V
 
 
+def _policies(now: Iterate, most: int, budget: float) -> Iterator[np.ndarray]:
+    """Policy iteration, while each policy's equations take no longer than the budget."""
+    now.method, equations = "policy iteration", now.equations
+    limit = equations.spent + 8 * max(budget, equations.linear.allowed * equations.linear.worked)
+    for _ in range(most):
+        if budget and equations.spent > limit:
+            return
+        if (V := equations.values(now.model, now.gamma, now.policy, now.V, budget)) is None:
+            return
+        yield V
+
+
 def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Iterator[np.ndarray]:
     """Modified policy iteration, while the residual halves with each policy and each `patience` sweeps."""
     model, gamma, now.method = now.model, now.gamma, "modified policy iteration"
     # Where nothing ends, an error that all states share can be summed as a geometric series (MacQueen).
     # What remains shrinks as fast as the states mix, whatever gamma is.
-    closed = gamma < 1 and not model.ending.any()
+    closed = gamma < 1 and not model.ends
     shortlists = (
-        shortlists and len(model.probability) > SHORTLIST_OUTCOMES and len(model.reward) > 2 * model.n_states
+        shortlists
+        and now.stored
+        and len(model.probability) > SHORTLIST_OUTCOMES
+        and len(model.reward) > 2 * model.n_states
     )
     allowed, policy = np.inf, None
     while True:

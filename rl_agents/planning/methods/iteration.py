@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rl_agents.planning.methods.policy_equations import PolicyEquations
 from rl_agents.planning.numerics.rounding import HUGE, OVERFLOW, roundoff
 from rl_agents.planning.operators.bellman import greedy_sweep
 from rl_agents.planning.operators.operator import Operator
@@ -32,6 +33,8 @@ class Iterate:
 
     A stored model also has `Q`. For another that could take most of the memory, so it is left empty.
     """
+
+    equations: PolicyEquations  # of a stored model, once a solver has taken it up
 
     def __init__(self, model: Operator, gamma: float, V: np.ndarray, target: float) -> None:
         self.model: Any = model
@@ -79,6 +82,7 @@ class Solver:
     automatic: bool = False
     may_bracket: bool = True  # false for the solvers that `quotient` makes to bracket another's optimum
     progress: Callable[[float], None] | None = None  # takes the share done
+    equations: PolicyEquations | None = None  # those of the latest model
     iterations: int = 0
     used: dict[str, None] = field(default_factory=dict)
 
@@ -101,7 +105,11 @@ class Solver:
             self.progress(math.log(first / now) / math.log(first / goal))
 
     def iterate(self, now: Iterate, lift: Lift) -> Iterate:
-        """Iterate until the residual is small enough."""
+        """Iterate until the residual is small enough, or the method gives up."""
+        if now.stored:
+            if self.equations is None or self.equations.moves.next_state is not now.model.next_state:
+                self.equations = PolicyEquations(now.model)
+            now.equations = self.equations
         steps, lowest, count, progressed = self.method(now), math.inf, 0, 0
         first = now.residual
         while now.residual > now.enough:
@@ -110,7 +118,9 @@ class Solver:
                 self.report(first, lowest, now.enough)
             elif count > 1.25 * progressed + 10 and now.residual < ROUNDING_LEVEL * now.size:
                 break  # no progress in the last fifth of the iterations
-            now.move_to(next(steps))
+            if (V := next(steps, None)) is None:
+                break
+            now.move_to(V)
             count += 1
             self.iterations += 1
             self.used[now.method or self.name] = None

@@ -1,15 +1,19 @@
 """The textbook's methods, as generators of ever better values."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from rl_agents.planning.methods.iteration import Iterate, Method
-from rl_agents.planning.methods.policy_equations import PolicyEquations
+from rl_agents.planning.methods.policy_equations import ACCURACY
+from rl_agents.planning.numerics.krylov import approach
+from rl_agents.planning.numerics.linear import FIRST_ITERATIONS, LONGEST, UNSOLVABLE
 from rl_agents.planning.numerics.rounding import OVERFLOW
 from rl_agents.planning.numerics.threads import interruptible, ranges
-from rl_agents.planning.operators.bellman import policy_sweep, sweep
+from rl_agents.planning.operators.bellman import less_expected, policy_sweep, sweep
 from rl_envs import checks
+from rl_envs.model.function import NotStored
 
 
 def sweeps(in_place: bool) -> Method:
@@ -30,11 +34,17 @@ def value_iteration_in_place(now: Iterate) -> Iterator[np.ndarray]:
 
 
 def policy_iteration(now: Iterate) -> Iterator[np.ndarray]:
-    equations = PolicyEquations(now.model, now.gamma)
+    iterations = FIRST_ITERATIONS
+    while not now.stored:
+        apply = partial(less_expected, now.model, now.gamma, now.policy)
+        change, iterations = approach(
+            apply, now.best - now.V, iterations, max(ACCURACY, now.enough / now.residual / 2)
+        )
+        yield now.V + change
     while True:
-        V = equations.values(now.policy, now.V)
+        V = now.equations.values(now.model, now.gamma, now.policy, now.V)
         if V is None:
-            raise ValueError(OVERFLOW)
+            raise ValueError(OVERFLOW if now.equations.linear.allowed < LONGEST else UNSOLVABLE)
         yield V
 
 
@@ -53,6 +63,8 @@ def linear_program(now: Iterate) -> Iterator[np.ndarray]:
     from scipy.optimize import linprog
     from scipy.sparse import eye_array
 
+    if not now.stored:
+        raise NotStored("a linear program")
     model = now.model
     legal = np.flatnonzero(model.reward > -np.inf)
     owners = model.owners()[legal]

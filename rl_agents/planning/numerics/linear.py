@@ -1,58 +1,159 @@
-"""Two solvers for the linear equations of a Markov chain: iterative and direct."""
+"""The linear equations of a Markov chain, x = b + moves @ x, solved in the cheapest of four ways.
 
+- A Krylov method, where states mix fast.
+- The same on many steps at a time, where they mix fast within clusters.
+- Sparse LU, where the factors stay sparse.
+- A Krylov method after LU of the likely moves alone, where rare ones join parts that are easy on their own.
+
+Each is allowed the same time, which grows until one succeeds. Times are estimates in nanoseconds, and never
+read from a clock, so that results repeat.
+"""
+
+import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rl_agents.planning.numerics.factorisation import ORDERING_PER_ENTRY, PlannedLU, best_plan, factorise
+from rl_agents.planning.numerics.krylov import FEWEST_STRIDED, Product, krylov, strided
+from rl_agents.planning.numerics.threads import interruptible
 
-def krylov(
-    apply: Callable[[np.ndarray], np.ndarray], b: np.ndarray, iterations: int, accuracy: float
+RARE = 0.05  # a move is rare below this share of the state's likeliest
+FIRST_ITERATIONS, MAX_ITERATIONS = 25, 20_000
+GROWTH = 3  # of the time allowed
+LONGEST = 1e13  # about three hours
+SMALL = 1000  # states: even dense factors take only a moment
+UNSOLVABLE = (
+    "the policy's equations are too large to factorise, and iterations do not converge: use a lower gamma"
+)
+
+
+class LinearSolver:
+    """It remembers which way worked, and in what time, since the next equations are usually alike."""
+
+    def __init__(self) -> None:
+        self.ways: list[Callable[..., np.ndarray | None]] = [
+            _by_krylov,
+            _by_lu,
+            _by_strides,
+            _by_likely_moves,
+        ]
+        self.allowed = 0.0
+        self.worked = False  # whether the latest equations were solved in that time
+        self.spent = 0.0
+        self.orders: dict[bool, tuple[np.ndarray, float]] = {}  # and the cost that each first gave
+
+    def solve(
+        self, moves: Any, b: np.ndarray, accuracy: float, budget: float = LONGEST, transposed: bool = False
+    ) -> np.ndarray | None:
+        """x with a residual of `accuracy` times b, or None if no way works within the `budget`."""
+        system = Equations(moves, b, accuracy, transposed)
+        self.allowed = max(self.allowed, FIRST_ITERATIONS * system.per_iteration)
+        while self.allowed <= budget or self.worked:
+            for way in self.ways:
+                if (x := way(self, system)) is not None:
+                    self.ways.sort(key=lambda other: other is not way)
+                    self.worked = True
+                    return x
+            self.allowed, self.worked = self.allowed * GROWTH, False
+        return None
+
+    def exactly(self, moves: Any, b: np.ndarray, transposed: bool = False) -> np.ndarray:
+        """x to rounding."""
+        system = Equations(moves, b, 1e-7, transposed)
+        if len(b) <= SMALL:
+            return factorise(system.matrix, "COLAMD").solve(b, "T" if transposed else "N")
+        if (x := self.solve(moves, b, system.accuracy, transposed=transposed)) is None:
+            raise ValueError(UNSOLVABLE)
+        if self.ways[0] is _by_lu:
+            return x
+        rest = self.solve(moves, b - system.apply(x), system.accuracy, self.allowed, transposed)
+        return x if rest is None else x + rest
+
+    def planned(self, matrix: Any, whole: bool) -> PlannedLU | None:
+        """The factorisation of the `whole` matrix or its likely part, if it fits the time allowed."""
+        order, cost = self.orders.get(whole, (None, ORDERING_PER_ENTRY * matrix.nnz))
+        if cost > self.allowed:
+            return None
+        if order is not None and (plan := PlannedLU(matrix, order, 2 * cost)).cost < math.inf:
+            return plan
+        self.spent, limit = self.spent + ORDERING_PER_ENTRY * matrix.nnz, self.allowed * GROWTH**2
+        plan = interruptible(best_plan, matrix, limit)
+        self.orders[whole] = plan.order, min(plan.cost, limit * GROWTH)
+        return plan if plan.cost <= self.allowed else None
+
+
+class Equations:
+    def __init__(self, moves: Any, b: np.ndarray, accuracy: float, transposed: bool) -> None:
+        self.moves, self.b, self.accuracy, self.transposed = moves, b, accuracy, transposed
+        self.product = moves.T if transposed else moves
+        self.per_iteration = 2.5 * moves.nnz + 12 * len(b) + 50_000
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        return x - self.product @ x
+
+    @property
+    def matrix(self) -> Any:
+        return _less(self.moves)
+
+
+def _less(moves: Any) -> Any:
+    from scipy.sparse import eye_array
+
+    return eye_array(moves.shape[0], format="csr") - moves
+
+
+def _iterated(
+    solver: LinearSolver, system: Equations, apply: Product, per_iteration: float, method: Any = krylov
 ) -> np.ndarray | None:
-    """Solve apply(x) = b by BiCGSTAB (van der Vorst, 1992), or return None if the iterations run out.
-
-    SciPy's takes its dot products on BLAS's threads, which are many times slower when cores are busy.
-    """
-    dot, size = partial(np.einsum, "i,i"), np.abs(b).max() or 1.0
-    x, residual = np.zeros(len(b)), b / size
-    shadow = np.random.default_rng(0).random(len(b))  # the usual choice, b, breaks down if b is sparse
-    direction, rho = residual, dot(shadow, residual)
-    with np.errstate(all="ignore"):
-        for _ in range(iterations):
-            if not np.abs(residual).max() > accuracy:
-                return x * size if np.abs(apply(x) - b / size).max() <= 10 * accuracy else None
-            moved = apply(direction)
-            alpha = rho / dot(shadow, moved)
-            residual = residual - alpha * moved
-            pushed = apply(residual)
-            omega = dot(pushed, residual) / (dot(pushed, pushed) or 1.0)
-            x += alpha * direction + omega * residual
-            residual -= omega * pushed
-            rho, earlier = dot(shadow, residual), rho
-            direction = residual + (rho / earlier) * (alpha / omega) * (direction - omega * moved)
-    return None
-
-
-def approach(
-    apply: Callable[[np.ndarray], np.ndarray], b: np.ndarray, iterations: int, accuracy: float
-) -> np.ndarray:
-    """`krylov`, or if that fails as many plain sweeps, which come nearer slowly but surely."""
-    if (x := krylov(apply, b, iterations, accuracy)) is None:
-        x = b.copy()
-        for _ in range(2 * iterations):
-            x += b - apply(x)
+    iterations = int(solver.allowed / per_iteration)
+    if not (FEWEST_STRIDED if method is strided else 1) <= iterations <= MAX_ITERATIONS:
+        return None
+    x, done = method(apply, system.b, iterations, system.accuracy)
+    solver.spent += done * per_iteration
     return x
 
 
-def factorise(moves: Any) -> Callable[[np.ndarray], np.ndarray]:
-    """A function that solves x = b + moves @ x for any b.
+def _by_krylov(solver: LinearSolver, system: Equations) -> np.ndarray | None:
+    return _iterated(solver, system, system.apply, system.per_iteration)
 
-    SciPy frees the factors only if they are dropped on the thread that made them. So make, use and drop the
-    function within one call of `interruptible`.
-    """
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
 
-    # The diagonal dominates, so pivoting would only spoil the ordering.
-    return splu((eye_array(moves.shape[0]) - moves).tocsc(), diag_pivot_thresh=0).solve
+def _by_strides(solver: LinearSolver, system: Equations) -> np.ndarray | None:
+    return _iterated(solver, system, system.apply, system.per_iteration / 2, strided)  # it has few other sums
+
+
+def _by_lu(solver: LinearSolver, system: Equations) -> np.ndarray | None:
+    return _with_factors(
+        solver, system, solver.planned(system.matrix, True), lambda solve, _: solve(system.b)
+    )
+
+
+def _by_likely_moves(solver: LinearSolver, system: Equations) -> np.ndarray | None:
+    likely = system.moves.tocsr(copy=True)
+    rows = np.repeat(np.arange(len(system.b)), np.diff(likely.indptr))
+    leaving, likeliest = np.where(rows == likely.indices, np.inf, likely.data), np.zeros(len(system.b))
+    np.maximum.at(likeliest, rows, np.where(leaving < np.inf, leaving, 0))
+    if not (rare := leaving < RARE * likeliest[rows]).any():
+        return None
+    likely.data[rare] = 0
+    likely.eliminate_zeros()
+
+    def iterate(solve: Product, plan: PlannedLU) -> np.ndarray | None:
+        per_iteration = system.per_iteration + 6 * plan.fill + 80 * len(system.b)
+        y = _iterated(solver, system, lambda y: system.apply(solve(y)), per_iteration)
+        return None if y is None else solve(y)
+
+    return _with_factors(solver, system, solver.planned(_less(likely), False), iterate)
+
+
+def _with_factors(
+    solver: LinearSolver, system: Equations, plan: PlannedLU | None, use: Any
+) -> np.ndarray | None:
+    if plan is None:
+        return None
+    solver.spent += plan.cost
+    try:
+        return interruptible(lambda: use(plan.solver(system.transposed), plan))
+    except RuntimeError:  # singular, to rounding
+        return None

@@ -91,6 +91,12 @@ def policy_sweep(
     return new, min(change[0] for change in changes), max(change[1] for change in changes)
 
 
+def less_expected(model: Operator, gamma: float, policy: np.ndarray, V: np.ndarray) -> np.ndarray:
+    """V - gamma P V, the left side of the policy's equations."""
+    expected = policy_sweep(model, gamma, V, policy, pays=False)[0]
+    return np.subtract(V, expected, out=expected)
+
+
 @Kernel
 def _policy_sweep(
     model: Operator,
