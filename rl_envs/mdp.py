@@ -13,11 +13,11 @@ from rl_envs import checks
 from rl_envs.docstrings import explaining
 from rl_envs.files.atomic import FileName
 from rl_envs.model import arrays, constructors, search, toy_text, transitions
-from rl_envs.model.dynamics import NO_MASKS, ListDynamics, TableDynamics
+from rl_envs.model.dynamics import NO_MASKS, FunctionDynamics, ListDynamics, TableDynamics
 from rl_envs.model.function import ModelFunction, NotStored
 from rl_envs.model.labels import Labels, as_labels
 from rl_envs.model.lookup import Description, NoModel, describe
-from rl_envs.model.outcomes import Outcomes, pairs_of, tabulate
+from rl_envs.model.outcomes import Outcomes, mean_rewards, pairs_of, resting_states, rows_of, tabulate
 
 _constructor = explaining("""
     - `options`: any of these keywords.
@@ -64,6 +64,8 @@ class MDP:
     costs: bool
 
     def __post_init__(self) -> None:
+        if isinstance(self.mask, tuple):  # only its shape, from `__reduce__`
+            object.__setattr__(self, "mask", np.broadcast_to(True, self.mask))
         for array in (*self.storage, self.start, self.mask):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
@@ -331,6 +333,8 @@ class MDP:
         from rl_envs.files import model_archives, model_tables
         from rl_envs.files.tables import FORMATS, is_table
 
+        if not self.stored:
+            raise NotStored("saving a model")
         parts = self.states, self.actions, self.outcomes, self.known_start()
         if is_table(path):
             model_tables.write(path, *parts, self.gamma)
@@ -343,11 +347,20 @@ class MDP:
     def replace(self, **options: Any) -> "MDP":
         """The same outcomes under another `gamma`, `start`, `terminal`, `mask` or labels.
 
+        Changing `costs` reads the same amounts the other way. A model that is not stored can change only its
+        `gamma`, `start` and `layout`.
+
         >>> from rl_envs import MDP
         >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
         >>> mdp.replace(start="b").start.tolist()
         [0.0, 1.0]
         """
+        if not self.stored:
+            if fixed := sorted(options.keys() - {"gamma", "start", "layout"}):
+                raise NotStored(f"replacing `{fixed[0]}`, which from_function can be given instead,")
+            gamma = constructors.as_gamma(options.get("gamma", self.gamma))
+            start = constructors.as_start(options["start"], self.states) if "start" in options else self.start
+            return replace(self, **options | {"gamma": gamma, "start": start})
         names = "states", "actions", "gamma", "start", "mask", "layout", "costs"
         kept = {name: getattr(self, name) for name in names}
         if "start" not in options:
@@ -377,6 +390,8 @@ class MDP:
         """
         from rl_envs.model.export import to_arrays
 
+        if not self.stored:
+            raise NotStored("to_arrays")
         form = checks.flag("sparse", sparse), checks.flag("action_first", action_first)
         return to_arrays(self.outcomes, self.terminal, self.acting_pairs(), self.mean_rewards, *form)
 
@@ -424,42 +439,61 @@ class MDP:
     @cached_property
     def terminal(self) -> np.ndarray:
         """(S,) booleans: the states where every outcome stays put, pays 0 and is terminated."""
-        if not self.stored:
-            return self.function.terminal
-        table, bounds = self.outcomes, self.outcomes.offsets[:: self.n_actions]
-        # Every result asks, so only the few states whose first outcome is terminated are looked into.
-        terminal = table.terminated[bounds[:-1]]
-        states = terminal.nonzero()[0]
-        stops = bounds[1:][states]
-        counts = stops - bounds[states]
-        state = states.repeat(counts)
-        outcome = np.arange(len(state)) + (stops - np.add.accumulate(counts)).repeat(counts)
-        resting = table.terminated[outcome] & (table.next_state[outcome] == state)
-        resting &= table.reward[outcome] == 0
-        if len(table.spread):
-            resting &= table.spread[outcome] == 0
-        terminal[state[~resting]] = False
-        terminal.flags.writeable = False
-        return terminal
+        return resting_states(self.outcomes, self.n_actions) if self.stored else self.function.terminal
+
+    @cached_property
+    def largest_reward(self) -> float:
+        """The greatest magnitude of any outcome's mean reward."""
+        return float(np.abs(self.outcomes.reward).max()) if self.stored else self.function.largest_reward
 
     @cached_property
     def mean_rewards(self) -> np.ndarray:
         """(S, A): the expected reward of one step. A masked action pays what it acts as."""
-        paid = self.outcomes.probability * self.outcomes.reward
-        means = np.bincount(self.outcome_pairs(), paid, self.mask.size)[self.acting_pairs()]
+        if self.stored:
+            means = mean_rewards(self.outcomes)
+        else:
+            from rl_envs.model import unstored
+
+            means = unstored.mean_rewards(self.function)
+        means = means[self.acting_pairs()] if self.masked else means.reshape(self.mask.shape)
         means.flags.writeable = False
         return means
 
     @cached_property
-    def dynamics(self) -> TableDynamics:
+    def dynamics(self) -> TableDynamics | FunctionDynamics:
         """The model laid out for sampling in compiled code."""
+        if not self.stored:
+            return FunctionDynamics.of_model(self.function, self.start)
         masks = self.mask if self.masked else NO_MASKS
         return TableDynamics.of_model(self.outcomes, self.acting_pairs(), self.known_start(), masks)
 
     @cached_property
     def python_dynamics(self) -> ListDynamics:
         """The same for plain Python."""
-        return ListDynamics(self.dynamics)
+        if isinstance(self.dynamics, TableDynamics):
+            return ListDynamics(self.dynamics)
+        from rl_envs.model.unstored import PinnedDynamics
+
+        return PinnedDynamics(self.dynamics)
+
+    def outcomes_of(self, pairs: Any) -> Outcomes:
+        """A table with a row for each of some pairs, whether or not the model is stored.
+
+        - `pairs`: each is `state * n_actions + action`. A masked one has no outcomes.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> mdp.outcomes_of([1, 0]).reward.tolist()
+        [0.0, 5.0]
+        """
+        pairs = np.array(pairs, np.int64).ravel()
+        if ((pairs < 0) | (pairs >= self.mask.size)).any():
+            raise IndexError(f"pairs must be from 0 to {self.mask.size - 1:,}")
+        if self.stored:
+            return rows_of(self.outcomes, pairs)
+        from rl_envs.model.unstored import outcomes_of
+
+        return outcomes_of(self.function, pairs)
 
     def known_start(self) -> np.ndarray:
         """`start`, for what cannot do without it.
@@ -487,6 +521,10 @@ class MDP:
         >>> [states.tolist() for states in mdp.moves(mdp.mask)]
         [[0, 1], [1, 0]]
         """
+        if not self.stored:
+            from rl_envs.model import unstored
+
+            return unstored.moves(self.function, taken, to_the_end)
         pairs = self.outcome_pairs()
         used = (taken.ravel()[pairs] > 0) & (to_the_end | ~self.outcomes.terminated)
         return pairs[used] // self.n_actions, self.outcomes.next_state[used]
@@ -501,16 +539,19 @@ class MDP:
         """
         return pairs_of(self.outcomes)
 
-    def acting_pairs(self) -> np.ndarray:
+    def acting_pairs(self, states: int | slice = slice(None)) -> np.ndarray:
         """(S, A): the pair whose outcomes apply. A masked action acts as the state's first legal one.
+
+        - `states`: the row or rows to give, if not all.
 
         >>> from rl_envs import MDP
         >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "rest", "a", 1, 0)])
         >>> mdp.acting_pairs().tolist()
         [[0, 0], [3, 3]]
         """
-        pairs = np.arange(self.mask.size).reshape(self.mask.shape)
-        return np.where(self.mask, pairs, (pairs[:, 0] + self.mask.argmax(axis=1))[:, None])
+        mask, rows = self.mask[states], range(0, self.mask.size, self.n_actions)[states]
+        firsts = np.arange(rows.start, rows.stop, rows.step)[:, None] if isinstance(rows, range) else rows
+        return firsts + np.where(mask, np.arange(self.n_actions), mask.argmax(axis=-1, keepdims=True))
 
     def __repr__(self) -> str:
         sizes = f"{self.n_states:,} states, {self.n_actions:,} actions, {self.n_outcomes:,} outcomes"
@@ -521,4 +562,7 @@ class MDP:
         return self  # immutable, and Gymnasium copies an environment's arguments freely
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        if not (self.stored or self.masked):  # pickling would spell out the mask
+            parts["mask"] = self.mask.shape
+        return type(self), tuple(parts.values())

@@ -64,7 +64,7 @@ def _key(problem: str, arguments: dict[str, Any]) -> bytes:
 
 
 def _size(mdp: MDP) -> int:
-    return len(mdp.outcomes.probability)
+    return mdp.n_outcomes if mdp.stored else mdp.n_states
 
 
 @functools.cache

@@ -30,7 +30,7 @@ class Edge(NamedTuple):
 
 def draw(mdp: MDP, layout: Graph | None, marks: Marks | None) -> Picture | None:
     """None if the model is too large or tangled to read this way."""
-    if mdp.n_states > MAX_STATES or len(mdp.outcomes.probability) > MAX_OUTCOMES:
+    if mdp.n_states > MAX_STATES or not mdp.stored or mdp.n_outcomes > MAX_OUTCOMES:
         return None
     edges = _edges(mdp, marks)
     if len(edges) > MAX_EDGES:

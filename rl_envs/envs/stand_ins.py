@@ -15,7 +15,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from rl_envs.envs.tabular import TabularEnv
 from rl_envs.model import toy_text
-from rl_envs.model.dynamics import NO_MASKS, TableDynamics
+from rl_envs.model.dynamics import NO_MASKS, FunctionDynamics, TableDynamics
 from rl_envs.model.lookup import Description, describe
 from rl_envs.wrappers import layers, time_limit
 
@@ -47,7 +47,7 @@ def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None
         return None
     n_actions, spaces = made.dynamics.n_actions, (env.observation_space, env.action_space)
     sizes = [space.n for space in spaces if type(space) is gym.spaces.Discrete and space.start == 0]
-    return made if sizes == [len(made.dynamics.first) // n_actions, n_actions] else None
+    return made if sizes == [made.dynamics.n_states, n_actions] else None
 
 
 def idly_wrapped(env: gym.Env[Any, Any]) -> bool:
@@ -67,7 +67,7 @@ class StandIn:
 
     editable = False  # whether the user's code can change the model
 
-    def __init__(self, env: gym.Env[Any, Any], dynamics: TableDynamics) -> None:
+    def __init__(self, env: gym.Env[Any, Any], dynamics: TableDynamics | FunctionDynamics) -> None:
         self.env, self.dynamics, self.limit = env, dynamics, time_limit(env)
         self.inner: Any = env.unwrapped
         # Gymnasium's checkers have to see the first reset.

@@ -43,7 +43,7 @@ class TabularEnv(gym.Env[Any, Any]):
         self.action_space = gym.spaces.Discrete(mdp.n_actions)
         self.state: int | None = None
         self._n_actions = mdp.n_actions
-        self._gaussian = len(mdp.outcomes.spread) > 0
+        self._gaussian = len(mdp.outcomes.spread) > 0 if mdp.stored else mdp.function.gaussian
         self._masked, self._plain = mdp.masked, not (mdp.masked or render_mode)
         self._last: Move | None = None  # kept only for pictures
         self._renderer = Renderer(mdp)

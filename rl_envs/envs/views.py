@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from rl_envs.mdp import MDP
-from rl_envs.model.outcomes import MAX_DENSE_BYTES
+from rl_envs.model.function import NotStored
+from rl_envs.model.outcomes import MAX_DENSE_BYTES, Outcomes, pairs_of
 
 
 class ModelView(Mapping[int, Any]):
@@ -38,34 +38,32 @@ class ModelView(Mapping[int, Any]):
         key = key if isinstance(key, tuple) else (key,)
         if any(part is Ellipsis or part is None or np.ndim(part) for part in key):
             return np.asarray(self)[key]
-        return self._rows(self._pairs[key[:2]])[(..., *key[2:])][()]
+        pairs = self._mdp.acting_pairs(*key[:1])[(..., *key[1:2])]
+        return self._rows(pairs)[(..., *key[2:])][()]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return self._rows(self._pairs).astype(dtype or float, copy=False)
+        if not self._mdp.stored:
+            raise NotStored("the whole of P or R, unlike a part such as P[s][a],")
+        return self._rows(self._mdp.acting_pairs()).astype(dtype or float, copy=False)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape}>"
 
-    @cached_property
-    def _pairs(self) -> np.ndarray:
-        return self._mdp.acting_pairs()
-
     def _rows(self, pairs: np.ndarray) -> np.ndarray:
         """One dense row over next states for each pair."""
-        n_states, offsets = self.shape[0], self._mdp.outcomes.offsets
+        n_states = self.shape[0]
         size = pairs.size * n_states
         if size * 8 > MAX_DENSE_BYTES:
             raise MemoryError(
                 f"a dense array of shape {(*pairs.shape, n_states)} needs {size * 8 / 2**30:,.1f} GiB, past "
                 f"the limit of {MAX_DENSE_BYTES >> 30} GiB; index a part, or use mdp.to_arrays(sparse=True)"
             )
-        first = offsets[pairs.ravel()]
-        counts = offsets[pairs.ravel() + 1] - first
-        outcome = np.arange(counts.sum()) + np.repeat(first - np.cumsum(counts) + counts, counts)
-        cell = np.repeat(np.arange(pairs.size) * n_states, counts) + self._mdp.outcomes.next_state[outcome]
-        return self._fill(cell, outcome, size).reshape(*pairs.shape, n_states)
+        table = self._mdp.outcomes_of(pairs)
+        return self._fill(pairs_of(table) * n_states + table.next_state, table, size).reshape(
+            *pairs.shape, n_states
+        )
 
-    def _fill(self, cell: np.ndarray, outcome: np.ndarray, size: int) -> np.ndarray:
+    def _fill(self, cell: np.ndarray, table: Outcomes, size: int) -> np.ndarray:
         raise NotImplementedError
 
     def _of_state(self, state: int) -> Any:
@@ -75,30 +73,32 @@ class ModelView(Mapping[int, Any]):
 class Transitions(ModelView):
     """P. `P[s][a]` lists (probability, next state, reward, terminated), as in Gymnasium's toy-text."""
 
-    def _fill(self, cell: np.ndarray, outcome: np.ndarray, size: int) -> np.ndarray:
-        return np.bincount(cell, self._mdp.outcomes.probability[outcome], size)
+    def _fill(self, cell: np.ndarray, table: Outcomes, size: int) -> np.ndarray:
+        return np.bincount(cell, table.probability, size)
 
     def _of_state(self, state: int) -> "Choices":
-        return Choices(self._mdp, self._pairs[state].tolist())
+        return Choices(self._mdp, state)
 
 
 class Rewards(ModelView):
     """R: the mean reward of the outcomes from s by a to s2, and 0 where there are none."""
 
-    def _fill(self, cell: np.ndarray, outcome: np.ndarray, size: int) -> np.ndarray:
-        probability = self._mdp.outcomes.probability[outcome]
-        share = probability / np.bincount(cell, probability, size)[cell]
-        return np.bincount(cell, share * self._mdp.outcomes.reward[outcome], size)
+    def _fill(self, cell: np.ndarray, table: Outcomes, size: int) -> np.ndarray:
+        share = table.probability / np.bincount(cell, table.probability, size)[cell]
+        return np.bincount(cell, share * table.reward, size)
 
     def _of_state(self, state: int) -> np.ndarray:
-        return self._rows(self._pairs[state])
+        return self._rows(self._mdp.acting_pairs(state))
 
 
 class Choices(Mapping[int, list[tuple[float, int, float, bool]]]):
     """`P[s]`: each action's outcomes."""
 
-    def __init__(self, mdp: MDP, pairs: list[int]) -> None:
-        self._outcomes, self._pairs = mdp.outcomes, pairs
+    def __init__(self, mdp: MDP, state: int) -> None:
+        first, n_actions = state * mdp.n_actions, mdp.n_actions
+        pairs = mdp.acting_pairs(state).tolist() if mdp.masked else range(first, first + n_actions)
+        self._outcomes = mdp.outcomes if mdp.stored else mdp.outcomes_of(pairs)
+        self._pairs = pairs if mdp.stored else range(n_actions)
 
     def __len__(self) -> int:
         return len(self._pairs)

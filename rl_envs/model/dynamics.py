@@ -6,10 +6,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from rl_envs.jit import compiled
+from rl_envs.model.function import IMPURE, ModelFunction
 from rl_envs.model.outcomes import Outcomes
 
 BLOCK = 256  # draws made at a time: one call to NumPy costs as much as several steps
 SMALL = 20_000  # Python reads a list fastest, but past this length making one costs more than it saves
+ROUGH = 1e-12  # probabilities whose total is further from 1 are rescaled before one is drawn
 NO_MASKS = np.empty((0, 0), bool)
 
 
@@ -67,12 +69,19 @@ class TableDynamics(NamedTuple):
         below[firsts[1:]] -= 1
         np.cumsum(below, out=below)
         below -= np.repeat(below[firsts], lengths)
-        pairs, starts = acting_pairs.ravel(), np.flatnonzero(start).astype(np.uint32)
+        pairs = acting_pairs.ravel()
         runs = outcomes.offsets[pairs].astype(np.uint32), counts[pairs].astype(np.uint32)
         columns = below, outcomes.next_state.view(np.uint32), *outcomes[3:]
-        starts_below = np.concatenate([[0], np.cumsum(start[starts[:-1]])])
         gaussian = len(outcomes.spread) > 0
-        return cls.of(*runs, *columns, starts, starts_below, masks, acting_pairs.shape[1], gaussian, True)
+        return cls.of(*runs, *columns, *_starts(start), masks, acting_pairs.shape[1], gaussian, True)
+
+    @property
+    def n_states(self) -> int:
+        return len(self.first) // self.n_actions
+
+    @property
+    def n_outcomes(self) -> int:
+        return len(self.reward)
 
     def reset(self, uniform: float, wanted: int) -> int:
         if wanted >= 0 and self.obeys_start:
@@ -109,13 +118,65 @@ class TableDynamics(NamedTuple):
         return low + passed
 
 
+@compiled
+class FunctionDynamics(NamedTuple):
+    """The dynamics of a model that is not stored. The fields after `model` are as in `TableDynamics`."""
+
+    model: ModelFunction
+    starts: np.ndarray
+    starts_below: np.ndarray
+    masks: np.ndarray
+    n_states: int
+    n_actions: int
+    n_outcomes: int
+    gaussian: bool
+    obeys_start: bool = True
+
+    reset, mask, search = TableDynamics.reset, TableDynamics.mask, TableDynamics.search  # type: ignore[misc]
+
+    @classmethod
+    def of_model(cls, model: ModelFunction, start: np.ndarray) -> "FunctionDynamics":
+        sizes = model.n_states, model.n_actions, model.n_outcomes
+        return cls(model, *_starts(start), model.mask, *sizes, model.gaussian)
+
+    def step(self, state: int, action: int, uniform: float, normal: float) -> tuple[int, float, bool]:
+        if self.model.is_terminal(state):
+            return state, 0.0, True
+        if not self.model.legal(state, action):
+            action = 0
+            while not self.model.legal(state, action):
+                action += 1
+        total, next_state, reward, terminated = self.pick(state, action, uniform, normal)
+        if abs(total - 1) > ROUGH:
+            total, next_state, reward, terminated = self.pick(state, action, uniform * total, normal)
+            if not total > 0:
+                raise ValueError(IMPURE)
+        return next_state, reward, terminated
+
+    def pick(self, state: int, action: int, level: float, normal: float) -> tuple[float, int, float, bool]:
+        """The total probability, and the last outcome whose forerunners' total is no more than `level`."""
+        total, next_state, paid, ended = 0.0, int(np.int64(state)), 0.0, False
+        for outcome in self.model.outcomes(state, action):
+            probability, to, reward, terminated, spread = self.model.read_from(state, outcome)
+            if probability > 0 and total <= level:
+                next_state, paid, ended = int(np.int64(to)), reward + spread * normal, terminated
+            total += probability
+        return total, next_state, paid, ended
+
+
+def _starts(start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The states that can start an episode, and for each the probability of the earlier ones."""
+    starts = np.flatnonzero(start).astype(np.uint32)
+    return starts, np.concatenate([[0], np.cumsum(start[starts[:-1]])])
+
+
 class ListDynamics:
     """The same `reset` and `step` as plain Python, on columns that give Python's own numbers."""
 
     reset: Any = TableDynamics.reset
     step: Any = TableDynamics.step
 
-    def __init__(self, table: TableDynamics) -> None:
+    def __init__(self, table: TableDynamics | FunctionDynamics) -> None:
         self.search = bisect_right
         for name, part in table._asdict().items():
             if name == "masks":  # a row for each state, as `info` has them

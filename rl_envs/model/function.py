@@ -8,6 +8,9 @@ import numpy as np
 from rl_envs.jit import compiled
 from rl_envs.model.labels import ROOM, Combinations, rounding_room
 
+OUTSIDE = "the model's function gave a next state outside its variables"
+IMPURE = "the model's function gives other outcomes than it gave when the model was made"
+
 
 class NotStored(ValueError):
     """Something needs the table of outcomes, and the model keeps none."""
@@ -169,7 +172,7 @@ class ModelFunction(NamedTuple):
         number, found = self.variables.number(outcome[1])
         if not found:
             if probability != 0 and not terminated:
-                raise ValueError("the model's function gave a next state outside its variables")
+                raise ValueError(OUTSIDE)
             number = np.int64(state)
         next_state = np.uint64(number)
         if len(self.ending):

@@ -33,6 +33,38 @@ def pairs_of(outcomes: Outcomes) -> np.ndarray:
     return np.repeat(np.arange(len(outcomes.offsets) - 1), np.diff(outcomes.offsets))
 
 
+def mean_rewards(table: Outcomes) -> np.ndarray:
+    """The expected reward of each row."""
+    return np.bincount(pairs_of(table), table.probability * table.reward, len(table.offsets) - 1)
+
+
+def rows_of(table: Outcomes, pairs: np.ndarray) -> Outcomes:
+    """A table with one row for each of these pairs."""
+    counts = table.offsets[pairs + 1] - table.offsets[pairs]
+    offsets = np.append(0, counts.cumsum())
+    taken = np.arange(offsets[-1]) + (table.offsets[pairs] - offsets[:-1]).repeat(counts)
+    return Outcomes(offsets, *(column[taken] if len(column) else column for column in table[1:]))
+
+
+def resting_states(table: Outcomes, n_actions: int) -> np.ndarray:
+    """(S,) booleans: the states where every outcome stays put, pays 0 and is terminated."""
+    bounds = table.offsets[::n_actions]
+    # Every result asks, so only the few states whose first outcome is terminated are looked into.
+    terminal = table.terminated[bounds[:-1]]
+    states = terminal.nonzero()[0]
+    stops = bounds[1:][states]
+    counts = stops - bounds[states]
+    state = states.repeat(counts)
+    outcome = np.arange(len(state)) + (stops - np.add.accumulate(counts)).repeat(counts)
+    resting = table.terminated[outcome] & (table.next_state[outcome] == state)
+    resting &= table.reward[outcome] == 0
+    if len(table.spread):
+        resting &= table.spread[outcome] == 0
+    terminal[state[~resting]] = False
+    terminal.flags.writeable = False
+    return terminal
+
+
 def tabulate(
     columns: tuple[Any, ...], states: Labels, actions: Labels, terminal: np.ndarray, mask: np.ndarray
 ) -> Outcomes:
@@ -72,7 +104,7 @@ def tabulate(
     next_state = column(next_state, resting // n_actions)
     return Outcomes(
         offsets,
-        normalised(column(probability, 1), offsets, counts, name),
+        normalised(column(probability, 1), offsets, name),
         next_state,
         column(reward, 0),
         column(terminated, True) | terminal[next_state],
@@ -121,21 +153,29 @@ def _indices(kind: str, values: Any, labels: Labels) -> np.ndarray:
     return values.astype(np.int32, copy=False)
 
 
-def normalised(
-    probability: np.ndarray, offsets: np.ndarray, counts: np.ndarray, name: Callable[[int], str]
-) -> np.ndarray:
-    totals = np.ones(len(counts))
-    totals[counts > 0] = np.add.reduceat(probability, offsets[:-1][counts > 0])
-    error = np.abs(totals - 1)
-    if error.max() > TOLERANCE:
-        wrong = error > TOLERANCE
-        fine = add_up(probability, np.repeat(np.arange(len(counts)), counts))
+def normalised(probability: np.ndarray, offsets: np.ndarray, name: Callable[[int], str]) -> np.ndarray:
+    """`rescaled`, once each row is known to miss 1 by no more than its rounding."""
+    totals = _totals(probability, offsets)
+    if (wrong := np.abs(totals - 1) > TOLERANCE).any():
+        fine = add_up(probability, np.repeat(np.arange(len(totals)), np.diff(offsets)))
         wrong[: len(fine)] &= ~fine
         if wrong.any():
             first = int(wrong.argmax())
             raise ValueError(f"{name(first)}: the probabilities add up to {totals[first]:.9g}, not 1")
+    return rescaled(probability, offsets, totals)
+
+
+def rescaled(probability: np.ndarray, offsets: np.ndarray, totals: np.ndarray | None = None) -> np.ndarray:
+    """The probabilities, divided in place so that each row adds up to 1."""
+    counts, totals = np.diff(offsets), _totals(probability, offsets) if totals is None else totals
     # Rows that are right to rounding stay as typed, so rebuilding a model changes no bit of it.
-    rough = error > counts * np.finfo(float).eps
+    rough = np.abs(totals - 1) > counts * np.finfo(float).eps
     if rough.any():
         probability /= np.repeat(np.where(rough, totals, 1), counts)
     return probability
+
+
+def _totals(probability: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    totals, filled = np.ones(len(offsets) - 1), offsets[1:] > offsets[:-1]
+    totals[filled] = np.add.reduceat(probability, offsets[:-1][filled])
+    return totals

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from rl_envs.jit import compiled
 from rl_envs.model.labels import Combinations, Labels
 from rl_envs.model.outcomes import check_amounts, normalised, pair_name
 from rl_envs.model.search import given_by
@@ -13,6 +14,7 @@ KINDS = np.int64, np.float64, np.int32, np.float64, np.bool_, np.float64  # of `
 PLAIN_ROWS = 2**12  # held as Python objects at a time
 
 
+@compiled
 class Rows(NamedTuple):
     """Outcomes of whole pairs, in the order of the pairs."""
 
@@ -26,6 +28,11 @@ class Rows(NamedTuple):
     @classmethod
     def blank(cls, count: int) -> "Rows":
         return cls(*(np.empty(count, kind) for kind in KINDS))
+
+    def put(self, row: int, pair: int, outcome: tuple[Any, ...]) -> None:
+        at = np.uint64(row)
+        self.pair[at], self.probability[at], self.next_state[at] = pair, outcome[0], outcome[1]
+        self.reward[at], self.terminated[at], self.spread[at] = outcome[2:]
 
     def take(self, which: Any) -> "Rows":
         return Rows(*(column[which] for column in self))
@@ -87,12 +94,12 @@ class Listing(NamedTuple):
         """The rows that can happen, with each pair's probabilities adding up to 1."""
         check_amounts(rows.probability, rows.reward, rows.spread, True, rows.pair, self.name)
         offsets = np.flatnonzero(np.concatenate([[True], rows.pair[1:] != rows.pair[:-1], [True]]))
-        pairs, counts = rows.pair[offsets[:-1]], np.diff(offsets)
+        pairs = rows.pair[offsets[:-1]]
         if not (possible := rows.probability > 0).all():
             counts = np.add.reduceat(possible, offsets[:-1], dtype=np.int64)
             rows, offsets = rows.take(possible), np.append(0, counts.cumsum())
             if not counts.all():
                 empty = self.name(int(pairs[counts.argmin()]))
                 raise ValueError(f"{empty}: the probabilities add up to 0, not 1")
-        probability = normalised(rows.probability, offsets, counts, lambda row: self.name(int(pairs[row])))
+        probability = normalised(rows.probability, offsets, lambda row: self.name(int(pairs[row])))
         return rows._replace(probability=probability)

@@ -78,9 +78,7 @@ def _scan(
                 if used + width == len(rows.pair):
                     return used, widest, largest, ends, gaussian
                 probability, to, reward, terminated, spread = model.read_from(state, outcome)
-                row = np.uint64(used + width)
-                rows.pair[row], rows.probability[row], rows.next_state[row] = pair, probability, to
-                rows.reward[row], rows.terminated[row], rows.spread[row] = reward, terminated, spread
+                rows.put(used + width, pair, (probability, to, reward, terminated, spread))
                 width += 1
                 total += probability
                 sound &= (probability >= 0) & (abs(reward) < math.inf) & (0 <= spread < math.inf)
