@@ -19,6 +19,7 @@ from rl_envs.model.labels import Labels, as_labels
 from rl_envs.model.lookup import Description, NoModel, describe
 from rl_envs.model.outcomes import Outcomes, mean_rewards, pairs_of, resting_states, rows_of, tabulate
 
+SAMPLE = 1_000_000  # outcomes
 _constructor = explaining("""
     - `options`: any of these keywords.
       - `gamma`: the discount that the problem is posed with.
@@ -494,6 +495,22 @@ class MDP:
         from rl_envs.model.unstored import outcomes_of
 
         return outcomes_of(self.function, pairs)
+
+    def sample(self) -> tuple[np.ndarray, ...]:
+        """Arrays by which to recognise the model: its outcomes, start and mask.
+
+        Of a large model that is not stored they cover only some evenly spaced states.
+
+        >>> from rl_envs import MDP
+        >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
+        >>> len(mdp.sample())
+        8
+        """
+        if self.stored:
+            return *self.outcomes, self.known_start(), self.mask
+        states = np.arange(0, self.n_states, 1 + self.mask.size * self.function.widest // SAMPLE)
+        pairs = states[:, None] * self.n_actions + np.arange(self.n_actions)
+        return *self.outcomes_of(pairs), self.start[states], self.mask[states]
 
     def known_start(self) -> np.ndarray:
         """`start`, for what cannot do without it.

@@ -36,7 +36,7 @@ class Scorer:
     def __init__(self, mdp: MDP, gamma: float, limit: int | None) -> None:
         self.mdp, self.gamma, self.limit = mdp, gamma, limit
         # Undiscounted, a policy that never ends is worth -inf. The time limit keeps its gap finite.
-        horizon, scale = limit if gamma == 1 else None, float(np.abs(mdp.outcomes.reward).max()) or 1.0
+        horizon, scale = limit if gamma == 1 else None, mdp.largest_reward or 1.0
         self.criterion: dict[str, Any] = {"gamma": gamma, "horizon": horizon, "tol": 1e-7 * scale}
         # A cached method would hold the scorer, and so its model, in a reference cycle.
         policy_bytes = mdp.n_states * -(-mdp.n_actions // 8)
@@ -51,8 +51,8 @@ class Scorer:
     def on(self, env: Env) -> "Scorer":
         """The scorer for another run's environment: this one, if it poses the same problem."""
         mdp, limit = MDP.from_env(env), time_limit(env)
-        ours, theirs = ((*model.outcomes, model.start) for model in (self.mdp, mdp))
-        same = mdp is self.mdp or all(map(np.array_equal, ours, theirs))
+        ours, theirs = ((*model.storage, model.start) for model in (self.mdp, mdp))
+        same = mdp is self.mdp or (mdp.stored and self.mdp.stored and all(map(np.array_equal, ours, theirs)))
         return self if same and limit == self.limit else Scorer(mdp, self.gamma, limit)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,7 +89,9 @@ class Scorer:
     def control(self, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
         """The measures of (runs, checkpoints, ...) greedy actions and, on a bandit, (..., A) pulls."""
         mdp, columns = self.mdp, {}
-        if mdp.n_states == 1 and (self.gamma == 0 or not mdp.outcomes.terminated.any()):
+        if mdp.n_states == 1 and (
+            self.gamma == 0 or not mdp.outcomes_of(range(mdp.n_actions)).terminated.any()
+        ):
             columns = bandit_measures(mdp.mean_rewards[None], greedy, pulls)
             if self.gamma == 0:
                 return columns

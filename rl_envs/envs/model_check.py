@@ -110,11 +110,10 @@ def _sample(
 
 
 def _tallies(mdp: MDP, pair: int, where: str, samples: np.ndarray) -> Iterator[EventCounts]:
-    table = mdp.outcomes
-    part = slice(table.offsets[pair], table.offsets[pair + 1])
-    chance, mean = table.probability[part], table.reward[part]
-    spread = table.spread[part] if len(table.spread) else np.zeros(len(mean))
-    target, noisy = 2 * table.next_state[part].astype(float) + table.terminated[part], spread > 0
+    table = mdp.outcomes_of([pair])
+    chance, mean = table.probability, table.reward
+    spread = table.spread if len(table.spread) else np.zeros(len(mean))
+    target, noisy = 2 * table.next_state.astype(float) + table.terminated, spread > 0
     reward = samples[:, 2:]
 
     # A sample matches the sure outcomes that it equals, to float32's precision, or else the noisy ones.
@@ -134,7 +133,7 @@ def _tallies(mdp: MDP, pair: int, where: str, samples: np.ndarray) -> Iterator[E
     _, example, group = np.unique(kind, axis=0, return_index=True, return_inverse=True)
     group = group.ravel()
     counts = np.bincount(group[np.where(matches, error, np.inf).argmin(axis=1)], minlength=len(example))
-    details = np.column_stack([table.next_state[part], mean])[example]
+    details = np.column_stack([table.next_state, mean])[example]
     event = "next state {0[0]:.0f} with reward {0[1]:g}"
     yield EventCounts(where, event, details, counts, len(samples), np.bincount(group, chance))
 

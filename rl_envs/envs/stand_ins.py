@@ -70,6 +70,8 @@ class StandIn:
     def __init__(self, env: gym.Env[Any, Any], dynamics: TableDynamics | FunctionDynamics) -> None:
         self.env, self.dynamics, self.limit = env, dynamics, time_limit(env)
         self.inner: Any = env.unwrapped
+        # What a kernel's type depends on. All tables have one type, and each function its own.
+        self.varying = () if isinstance(dynamics, TableDynamics) else dynamics
         # Gymnasium's checkers have to see the first reset.
         self.checked = any(type(wrapper) is not TimeLimit for wrapper in layers(env)[:-1])
 

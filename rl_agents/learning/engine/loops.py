@@ -7,7 +7,6 @@ from rl_agents.learning.engine.lanes import Lane, Limits, blank_places, drive
 from rl_agents.learning.engine.run import Run
 from rl_envs.envs.stand_ins import NO_DRAWS, StandIn
 from rl_envs.jit.stacking import Stacked
-from rl_envs.model.dynamics import TableDynamics
 
 
 class PlainLoop:
@@ -80,7 +79,8 @@ class CompiledLoop(PlainLoop):
                     limits,
                     self.checkpoints,
                 )
-                self.drive = self.drive or drive.bind(*given, varying=(run.core.rule, self.watched))
+                if self.drive is None:
+                    self.drive = drive.bind(*given, varying=(run.core.rule, self.watched, env.varying))
                 self.drive(*given)
                 if clock["paused"]:
                     run.attend()
@@ -90,6 +90,6 @@ class CompiledLoop(PlainLoop):
             env.return_draws(uniform[place["used"] :], normal[place["used"] :])
 
 
-def as_seen_by(run: Run, dynamics: TableDynamics) -> TableDynamics:
+def as_seen_by(run: Run, dynamics: Any) -> Any:
     """Without the masks, if the run ignores them."""
     return dynamics if run.masks_bind else dynamics._replace(masks=dynamics.masks[:0, :0])

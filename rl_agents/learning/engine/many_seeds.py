@@ -92,7 +92,9 @@ def record(
             places["used"][empty] = 0
             places["stop"] = np.minimum(places["used"] + going * -(-pace.steps // count), draws)
             given = lanes, environments, places, uniform, normal, limits, checkpoints
-            kernel = kernel or drive.bind(*given, varying=(lanes.first.core.rule, lanes.first.watched))
+            kernel = kernel or drive.bind(
+                *given, varying=(lanes.first.core.rule, lanes.first.watched, env.varying)
+            )
             began = time.perf_counter()
             kernel(*given)
             pace.adapt(began)
@@ -109,7 +111,7 @@ def _width(run: Run, env: StandIn, limits: Limits, draws: int) -> int:
     """How many runs to have in memory together."""
     size = sum(array.nbytes for array in arrays(run.core))
     if storage.buffers(run.core.rule):  # they grow with an episode, or with the outcomes seen
-        size += ROW_BYTES * min(limits.steps, max(limits.episode_length, len(env.dynamics.reward)))
+        size += ROW_BYTES * min(limits.steps, max(limits.episode_length, env.dynamics.n_outcomes))
     return max(1, min(MOST_BYTES // size, DRAWS_IN_CACHE // draws // INTERLEAVED * INTERLEAVED))
 
 

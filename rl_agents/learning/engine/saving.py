@@ -92,7 +92,7 @@ def identity(env: Env) -> dict[str, Any]:
     inner = env.unwrapped
     try:
         model = MDP.claimed(describe(inner))
-        parts = *model.outcomes, model.known_start(), model.mask
+        parts = model.sample()
         # Rounded, because a model built from exp or log may differ in its last bits on another machine.
         digest = checksum(
             {}, {str(i): np.round(p, 9) + 0 if p.dtype == float else p for i, p in enumerate(parts)}
