@@ -34,6 +34,7 @@ CATALOGUE = {
     "CarRental-v0": Entry("operations:car_rental", 200, "Move rental cars between two sites"),
     "AccessControl-v0": Entry("operations:access_control", 1000, "Keep servers for customers who pay more"),
     "Inventory-v0": Entry("operations:inventory", 200, "Order stock against random demand"),
+    "Perishable-v0": Entry("perishable:perishable", 200, "Order stock that spoils, at any size"),
     "Garnet-v0": Entry("garnet:garnet", 200, "A seeded random model of any size"),
 }
 

@@ -14,10 +14,11 @@ from numba.core.compiler import Flags, compile_extra
 from numba.core.errors import NumbaError, TypingError
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.core.typing.typeof import Purpose
-from numba.extending import models, register_model, typeof_impl
+from numba.cpython.unsafe.tuple import tuple_setitem
+from numba.extending import models, overload, register_model, typeof_impl
 
 from rl_envs.jit.fingerprints import Fingerprint, fingerprint
-from rl_envs.jit.marks import is_marked, is_ours, methods
+from rl_envs.jit.marks import is_marked, is_ours, methods, replaced
 
 OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
@@ -32,6 +33,15 @@ def dispatcher(function: Any, source: Fingerprint, **options: Any) -> Any:
     copy.__defaults__, copy.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
     copy.__qualname__ = f"{function.__qualname__}_{source.digest[:16]}"
     return njit(copy, fastmath=getattr(function, "fastmath", False), **OPTIONS, **options)
+
+
+def inline_generator(result: Any) -> None:
+    """Numba forces only a generator's start inline. Calling the rest for each item can triple the time."""
+    if isinstance(kind := result.signature.return_type, types.Generator) and result.fndesc.inline:
+        name = result.target_context.get_generator_desc(kind).llvm_func_name
+        for function in result.library.get_defined_functions():
+            if function.name == name:
+                function.add_function_attribute("alwaysinline")
 
 
 class _ForInlining(JITCodeLibrary):
@@ -60,6 +70,7 @@ class _Callee:
         )
         contexts = target.typing_context, target.target_context
         self.result = compile_extra(*contexts, compiler.py_func, tuple(folded), None, flags, {}, library)
+        inline_generator(self.result)
         self.signature = self.result.signature.replace(pysig=parameters)
         compiler.targetctx.insert_func_defn([(self.lower, self, self.signature.args)])
 
@@ -141,6 +152,11 @@ def _type_function(function: FunctionType, context: Any) -> Any:
     if is_marked(function) and context.purpose is Purpose.constant:
         return _Function(function)
     return _type_unmarked(function, context)
+
+
+@overload(replaced, jit_options=INLINED)
+def _replaced(values, place, value):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+    return lambda values, place, value: tuple_setitem(values, place, value)
 
 
 @infer_getattr

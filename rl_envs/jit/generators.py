@@ -4,11 +4,20 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from numba import njit
+from numba import config, njit
+from numba.core.registry import CPUDispatcher
 
+from rl_envs.jit.dispatch import inline_generator
 from rl_envs.jit.fingerprints import fingerprint
 
+INLINED = {"nopython": True, "forceinline": True}
 _made: dict[Any, Any] = {}  # each is a type of its own, for which every kernel is compiled anew
+
+
+class _Inlined(CPUDispatcher):
+    def add_overload(self, result: Any) -> None:
+        inline_generator(result)
+        super().add_overload(result)
 
 
 def jitted(generator: Any, labels: tuple[Any, ...] | None = None) -> Callable[..., Any]:
@@ -19,13 +28,12 @@ def jitted(generator: Any, labels: tuple[Any, ...] | None = None) -> Callable[..
     """
     plain = getattr(generator, "py_func", generator)
     # A wrong index in a plain function raises IndexError, as it does in Python.
-    options = getattr(generator, "targetoptions", {"boundscheck": True}) | {"forceinline": True}
-    options.pop("nopython", None)
+    options = getattr(generator, "targetoptions", {"boundscheck": True}) | INLINED
     key = fingerprint(plain), repr(options), repr(labels)
     if key not in _made:
         copy = FunctionType(
             plain.__code__, dict(plain.__globals__), None, plain.__defaults__, plain.__closure__
         )
-        inner = njit(copy, locals=getattr(generator, "locals", {}), **options)
+        inner = copy if config.DISABLE_JIT else _Inlined(copy, getattr(generator, "locals", {}), options)
         _made[key] = inner if labels is None else njit(lambda state, action: inner(state, labels[action]))
     return _made[key]

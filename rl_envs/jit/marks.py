@@ -38,6 +38,11 @@ def any_order(function: T) -> T:
     return function
 
 
+def replaced(values: tuple[T, ...], place: int, value: T) -> tuple[T, ...]:
+    """A tuple with one value changed. Compiled code can call this, though it cannot slice by a variable."""
+    return *values[:place], value, *values[place + 1 :]
+
+
 def is_marked(code: Any) -> bool:
     return hasattr(code, MARK)
 
