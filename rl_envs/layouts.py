@@ -39,13 +39,14 @@ class Grid:
 
 @dataclass(frozen=True)
 class Variables:
-    """States are combinations of one to three variables.
+    """States are combinations of some variables.
 
     A state whose label holds a value of each variable goes in that cell. Where labels do not say, the first
     states are all the combinations, with the last variable counting fastest.
 
-    Pictures put the last variable across, the one before it upwards, and a third in separate panels. They
-    leave out any further states.
+    Pictures put the last variable across, the one before it upwards, and a third in separate panels. With
+    more variables or panels, they show where the earlier ones are as at the start. They leave out any further
+    states.
 
     - `names`: the variables' names, for the axes.
     - `values`: each variable's values, in order.
@@ -90,7 +91,7 @@ def fitting(layout: Any, n_states: int, n_actions: int) -> Layout | None:
     if isinstance(layout, Grid):
         fits = n_actions == 4 and {len(row) * len(layout.rows) for row in layout.rows} == {n_states}
     elif isinstance(layout, Variables):
-        fits = 1 <= len(layout.names) == len(layout.values) <= 3
+        fits = 1 <= len(layout.names) == len(layout.values)
         fits = fits and 0 < math.prod(layout.shape) <= max(n_states, MAX_CELLS)
     elif isinstance(layout, Graph):
         fits = len(layout.positions) == len(set(map(tuple, layout.positions))) == n_states

@@ -195,16 +195,21 @@ class MDP:
         max_outcomes: int = 20_000_000,
         **options: Any,
     ) -> Self:
-        """From the states that can be reached from `start`.
+        """From the states that can be reached from `start`, or from every combination of some `variables`.
 
         - `outcomes`: a function of (state, action). It gives (probability, next_state, reward[, terminated[,
-          spread]]) tuples, or none if the action is illegal there. A state that is in `terminal`, or is
-          entered by terminated outcomes only, is never asked about.
+          spread]]) tuples, or none if the action is illegal there. A state that is in `terminal` is never
+          asked about. Nor, without `variables`, is one that is entered by terminated outcomes only.
         - `start`: a state, or a mapping from state to probability.
         - `actions`: a count, the labels in their order, or a function that gives a state's legal actions.
+        - `variables`: {name: its values in order, or their count}. A state is then a tuple with one value of
+          each, and the last counts fastest. If all are numbers, a `numba.njit` generator is machine code.
+        - `stored`: keep a table of the outcomes. Without one, planners and environments call the generator,
+          which is compiled and must give the same each time. That needs `variables`, and only memory limits
+          their size.
         - `sort`: number the states, and the actions that a function gives, from least to greatest if all are
           numbers. Otherwise they are numbered as they are found.
-        - `max_states`: finding more states than this is an error.
+        - `max_states`: more states than this in a stored model are an error.
         - `max_outcomes`: the same for outcomes.
 
         >>> from rl_envs import MDP
@@ -213,6 +218,12 @@ class MDP:
         ...     yield 0.5, max(stock + order - 1, 0), 3 * (stock + order > 0) - order
         >>> MDP.from_function(outcomes, start=0, actions=2).states
         (0, 1, 2)
+        >>> def wear(state, renew):
+        ...     age, faults = (0, 0) if renew else state
+        ...     yield 0.7, (min(age + 1, 9), faults), 20 * renew + faults
+        ...     yield 0.3, (min(age + 1, 9), min(faults + 1, 4)), 20 * renew + faults + 5
+        >>> MDP.from_function(wear, (0, 0), 2, variables={"age": range(10), "faults": range(5)}, costs=True)
+        <MDP: 50 states, 2 actions, 200 outcomes, gamma=None, costs>
         """
         stored, sort = checks.flag("stored", stored), checks.flag("sort", sort)
         limits = checks.integer("max_states", max_states, 1), checks.integer("max_outcomes", max_outcomes, 1)
@@ -282,8 +293,8 @@ class MDP:
         """From a table, a grid map or an .npz file that `save` wrote.
 
         - `path`: a table (.csv, .tsv, either compressed, .parquet or .xlsx), a map (.txt) or an .npz file.
-          A table has the columns state, action, next_state, probability and reward, and optionally
-          terminated, reward_spread, start_probability and gamma. Its labels are text.
+          A table has the columns state, action, next_state, probability and either reward or cost, and
+          optionally terminated, reward_spread, start_probability and gamma. Its labels are text.
         - `columns`: {our name: the table's heading}. A list of headings makes a tuple of their cells, and
           None says that the table has no such column.
         - `encoding`: that of a text file. The default is UTF-8.
@@ -338,9 +349,9 @@ class MDP:
             raise NotStored("saving a model")
         parts = self.states, self.actions, self.outcomes, self.known_start()
         if is_table(path):
-            model_tables.write(path, *parts, self.gamma)
+            model_tables.write(path, *parts, self.gamma, self.costs)
         elif Path(path).suffix.lower() == ".npz":
-            model_archives.write(path, *parts, self.mask, self.gamma, self.layout)
+            model_archives.write(path, *parts, self.mask, self.gamma, self.layout, self.costs)
         else:
             raise ValueError(f"cannot save {path}: the name must end in .npz, {FORMATS}")
 

@@ -78,7 +78,8 @@ def read_policy(name: str, columns: list[str] | None, encoding: str | None, exac
         return name
     if name.lower().endswith(".npz"):
         raise ValueError(f"{name} is no table. For an agent's, run: melon evaluate ENV {name} -o policy.csv")
-    with naming_unused_columns("value", "runner_up", "loss", "changed", "behaviour", "count", "advantage"):
+    ours = "value", "cost", "runner_up", "loss", "changed", "behaviour", "count", "advantage"
+    with naming_unused_columns(*ours):
         return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
 
 

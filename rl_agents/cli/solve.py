@@ -114,7 +114,9 @@ def _report(
     as_json: bool,
 ) -> None:
     from rl_agents import PrecisionWarning
+    from rl_agents.policies.variables import headings_of
     from rl_agents.problems import discount
+    from rl_envs.model.labels import Combinations
 
     gamma = discount(problem, gamma, undiscounted=average or horizon is not None)
     with warnings.catch_warnings(record=True, action="always", category=PrecisionWarning) as caught:
@@ -122,6 +124,9 @@ def _report(
     for warning in caught:
         typer.echo(f"melon: {warning.message}", err=True)
     saved, actions = destination and destination.write(found.save), found._decisions()
+    costs = found._domain.costs
+    variables = headings_of(found.states) if isinstance(found.states, Combinations) else []
+    measure, sign = ("cost", -1) if costs else ("value", 1)
 
     if as_json:
         fields = {
@@ -133,20 +138,25 @@ def _report(
             "gamma": gamma,
             "method": found.method,
         }
+        fields |= {"cost": finite(0.0 - found.value)} if costs else {}
+        fields |= {"variables": variables} if variables else {}
         print(json.dumps(fields | ({"saved": str(saved)} if saved else {}), default=_plain))
         return
 
     digits = max(6, math.ceil(-math.log10(max(tol, found.error_bound))))
-    rows = [("state", "value", "action")]
+    rows = [(*(map(_text, variables) if variables else ["state"]), measure, "action")]
     for state, value, action in zip(found.states, found.V.tolist(), actions, strict=True):
         idle = "(none given)" if math.isnan(value) else "(terminal)"
-        shown = "unknown" if math.isnan(value) else f"{value:z.{digits}f}"
-        rows.append((_text(state), shown, idle if action is None else _text(action)))
-    left, middle = (max(len(row[column]) for row in rows) for column in (0, 1))
-    print("\n".join(f"{state:{left}}  {value:>{middle}}  {action}" for state, value, action in rows))
+        shown = "unknown" if math.isnan(value) else f"{sign * value:z.{digits}f}"
+        rows.append(
+            (*map(_text, state if variables else [state]), shown, idle if action is None else _text(action))
+        )
+    *left, middle, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
+    line = "  ".join([*(f"{{:{width}}}" for width in left), f"{{:>{middle}}}", "{}"])
+    print("\n".join(line.format(*row) for row in rows))
     criterion = [f"gamma {gamma:.15g}", *[f"horizon {horizon}"] * bool(horizon), *["per step"] * average]
-    value = "unknown, as the start is" if math.isnan(found.value) else f"{found.value:z.{digits}f}"
-    print(f"\nValue from the start: {value} ({', '.join(criterion)})")
+    value = "unknown, as the start is" if math.isnan(found.value) else f"{sign * found.value:z.{digits}f}"
+    print(f"\n{measure.capitalize()} from the start: {value} ({', '.join(criterion)})")
     print(f"Solver's error at most {found.error_bound:.1e}, by {found.method}, if the model is exact")
     if problem.spec.id == "Tabular-v0":  # a model file
         print("A model fitted to a log is not, and can promise far too much: see melon improve")

@@ -9,7 +9,7 @@ import numpy as np
 from rl_agents.spaces import Numbering
 from rl_envs import MDP
 from rl_envs.model import toy_text
-from rl_envs.model.labels import Finder, Labels
+from rl_envs.model.labels import Combinations, Finder, Labels
 from rl_envs.model.lookup import describe
 
 WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})(?:\.0+)?")
@@ -25,12 +25,14 @@ class Domain(NamedTuple):
     spaces: tuple[Numbering, Numbering] | None = None  # if they are not plain Discrete ones
     named: bool = True  # false if the labels are only the elements of the spaces
     observed: bool = True  # whether the states' positions are an environment's observations
+    costs: bool = False  # whether tables show values as costs
 
     @classmethod
     def of_model(cls, mdp: MDP, env: Any = None) -> "Domain":
         """`env` is the environment that the model came from, if any."""
         advised = toy_text.advised_masks(describe(env)) if isinstance(env, gym.Env) else None
-        return cls(mdp.states, mdp.actions, mdp.mask if mdp.masked else None, mdp.terminal, advised)
+        legal = mdp.mask if mdp.masked else None
+        return cls(mdp.states, mdp.actions, legal, mdp.terminal, advised, costs=mdp.costs)
 
     @classmethod
     def of_env(cls, env: gym.Env[Any, Any]) -> "Domain":
@@ -71,6 +73,8 @@ def locate(kind: str, wanted: Domain, among: Domain) -> np.ndarray | None:
     if same_count and wanted.observed and among.observed and not all(domain.named for domain in numbered):
         return None  # an agent that never saw the labels knows its observations only
 
+    if isinstance(ours, Combinations) and (found := ours.among(theirs)).max() >= 0:
+        return found
     numbers = [whole(label) for label in ours]
     if isinstance(theirs, range):  # it may be far too long to list
         found = np.array([-1 if n is None or n not in theirs else theirs.index(n) for n in numbers])

@@ -12,6 +12,7 @@ from rl_agents.policies.files import is_policy_table, read_policy
 from rl_agents.policies.functions import answers
 from rl_agents.policies.labelled import Labelled, Source
 from rl_agents.policies.sb3 import predicting
+from rl_agents.policies.variables import by_variables
 from rl_envs import checks
 from rl_envs.model.labels import Finder
 from rl_envs.model.rounding import TOLERANCE
@@ -67,6 +68,7 @@ def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: 
         return Source.fixed(policy.domain, _checked_array(policy, policy.domain, None))
     if hasattr(policy, "iloc"):
         policy = _from_pandas(policy)
+    policy = by_variables(policy, domain.states)
     if isinstance(policy, Mapping):
         return _from_mapping(policy, domain)
     if isinstance(policy, list) and policy and all(isinstance(step, Mapping) for step in policy):

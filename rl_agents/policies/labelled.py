@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rl_agents.policies.domain import Domain
+from rl_agents.policies.variables import Column, state_columns
 from rl_envs import checks
-from rl_envs.model.labels import Finder, Labels
+from rl_envs.model.labels import Combinations, Finder, Labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,11 +67,16 @@ class Labelled:
         'water'
         """
         if (row := self._finder.find(state)) is None:
+            if isinstance(self.states, Combinations):
+                raise ValueError(f"the state {self.states.why_not(state)}")
             raise ValueError(f"there is no state {state!r}{checks.suggestion(state, self._domain.states)}")
         return self._decisions(np.array([row]), step)[0]
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each state: its action and value, the best other action, and what that would lose.
+
+        A model with variables has a column for each in place of `state`, and one with costs has `cost` in
+        place of `value`.
 
         A random policy has a row for each action that it may take, with a `probability`. Under a horizon
         there is a row for each `step` too, and only those of step 0 have values.
@@ -97,8 +103,7 @@ class Labelled:
             found[row] = {actions[a]: float(shares[row, a]) for a in np.flatnonzero(shares[row]).tolist()}
         return found
 
-    def _frame(self, column: Callable[[str, Labels, np.ndarray], Any]) -> "pd.DataFrame":
-        """`column(kind, labels, numbers)` spells out labels. Number -1 is an empty cell."""
+    def _frame(self, column: Column) -> "pd.DataFrame":
         import pandas as pd
 
         source, (states, actions) = self._source(), self._domain[:2]
@@ -107,7 +112,8 @@ class Labelled:
         idle = ~shares.any(axis=1)
         state, action = np.nonzero(np.column_stack([idle, shares]))
         action -= 1
-        numbers = {"value": self.V[state]}  # type: ignore[attr-defined]
+        V = self.V[state]  # type: ignore[attr-defined]
+        numbers = {"cost": 0.0 - V} if self._domain.costs else {"value": V}
         if (counts := np.count_nonzero(shares, axis=1)).max() > 1:
             numbers = {"probability": np.where(action < 0, np.nan, shares[state, action])} | numbers
         runner_up = None
@@ -117,7 +123,7 @@ class Labelled:
             with np.errstate(invalid="ignore"):
                 loss = np.where(runner_up < 0, np.nan, Q[every, action] - Q[every, runner_up])
 
-        frame = pd.DataFrame({"state": column("state", states, state)})
+        frame = pd.DataFrame(state_columns(states, state, column))
         frame = frame.assign(action=column("action", actions, action), **numbers)
         if runner_up is not None:
             frame = frame.assign(runner_up=column("action", actions, runner_up), loss=loss)
@@ -125,7 +131,8 @@ class Labelled:
             return frame
         steps = len(source.schedule)
         frame = frame.reindex(range(steps * len(states)))
-        frame["state"] = column("state", states, np.tile(every, steps))
+        for heading, cells in state_columns(states, np.tile(every, steps), column).items():
+            frame[heading] = cells
         frame["action"] = column("action", actions, np.where(idle, -1, source.schedule).ravel())
         frame.insert(0, "step", np.repeat(np.arange(steps), len(states)))
         return frame

@@ -4,13 +4,18 @@ from rl_envs.drawing import arms, graph, grid, variables
 from rl_envs.drawing.style import Marks, Picture
 from rl_envs.layouts import Grid, Variables, fitting
 from rl_envs.mdp import MDP
+from rl_envs.model.labels import Combinations
 
 __all__ = ["Marks", "Picture", "draw"]
 
 
 def draw(mdp: MDP, marks: Marks | None = None) -> Picture:
-    """The picture that suits the model's layout or, where it has none, its size."""
+    """The picture that suits the model's layout or, where it has none, its variables or its size."""
     layout = fitting(mdp.layout, mdp.n_states, mdp.n_actions)
+    if layout is None and isinstance(mdp.states, Combinations):
+        layout = Variables(mdp.states.names, tuple(map(tuple, mdp.states.values)))
+    if marks and mdp.costs:
+        marks = marks._replace(V=0.0 - marks.V, Q=None if marks.Q is None else 0.0 - marks.Q, measure="cost")
     if isinstance(layout, Grid):
         return grid.draw(layout, marks)
     if isinstance(layout, Variables):

@@ -11,12 +11,13 @@ MAX_BARS = 200
 
 def draw(mdp: MDP, marks: Marks | None) -> Picture:
     figure = style.new_figure(6.4, 4)
-    axes = figure.add_subplot(xlabel="arm", ylabel="reward")
-    means, arms = mdp.mean_rewards[0], np.flatnonzero(mdp.mask[0])
+    amount, sign = ("cost", -1) if mdp.costs else ("reward", 1)
+    axes = figure.add_subplot(xlabel="arm", ylabel=amount)
+    means, arms = sign * mdp.mean_rewards[0], np.flatnonzero(mdp.mask[0])
     chosen = marks.chosen[0, arms] if marks and marks.chosen is not None else np.zeros(len(arms), bool)
-    groups = [(arms[~chosen], style.SKY, "mean reward")]
+    groups = [(arms[~chosen], style.SKY, f"mean {amount}")]
     if marks:
-        groups.append((arms[chosen], style.BLUE, f"mean reward, {marks.kind} arm"))
+        groups.append((arms[chosen], style.BLUE, f"mean {amount}, {marks.kind} arm"))
     for some, colour, label in groups:
         if len(some) and len(arms) <= MAX_BARS:
             axes.bar(some, means[some], color=colour, label=label)

@@ -37,8 +37,10 @@ class Frames:
         """The frame for `state`, after the `last` action and reward."""
         patches = [self.line(0, f"state {style.name(self.mdp.states, state)}")]
         if last:
-            action, reward = style.name(self.mdp.actions, last[0], 20), style.signed(last[1])
-            patches.append(self.line(1, f"after action {action}, reward {reward}"))
+            action, reward = style.name(self.mdp.actions, last[0], 20), style.paid(last[1], self.mdp.costs)
+            patches.append(
+                self.line(1, f"after action {action}, {'cost' if self.mdp.costs else 'reward'} {reward}")
+            )
         if place := self.picture.locate(state, last[0] if last else None):
             patches.insert(0, self.mark(*place))
         frame = self.background.copy()

@@ -37,7 +37,10 @@ def draw(mdp: MDP, layout: Graph | None, marks: Marks | None) -> Picture | None:
         return None
     names = [textwrap.fill(style.name(mdp.states, state), 14) for state in range(mdp.n_states)]
     if marks:
-        names = [f"{name}\nV = {value}" for name, value in zip(names, style.numbers(marks.V), strict=True)]
+        symbol = "cost" if mdp.costs else "V ="
+        names = [
+            f"{name}\n{symbol} {value}" for name, value in zip(names, style.numbers(marks.V), strict=True)
+        ]
     radius = max(0.35, *(abs(_extent(name, NAME_SIZE)) / 2 + 0.05 for name in names))
     if layout:
         positions = np.array([complex(*position) for position in layout.positions])
@@ -81,7 +84,7 @@ def _edges(mdp: MDP, marks: Marks | None) -> list[Edge]:
         for outcome in range(table.offsets[pair], table.offsets[pair + 1]):
             chance, target, reward, ends = (column[outcome].item() for column in table[1:5])
             spread = table.spread[outcome] if len(table.spread) else 0
-            text = style.signed(reward) + f" \N{PLUS-MINUS SIGN} {spread:.3g}" * bool(spread)
+            text = style.paid(reward, mdp.costs) + f" \N{PLUS-MINUS SIGN} {spread:.3g}" * bool(spread)
             chances[target][text + ", ends" * bool(ends and not mdp.terminal[target])] += chance
         chosen = marks and marks.chosen is not None and marks.chosen[state, action]
         for target, rewards in chances.items():
@@ -127,7 +130,8 @@ def _arrow(axes: Axes, path: np.ndarray, colour: str, chosen: bool | None) -> No
 
 
 def _note(mdp: MDP, marks: Marks | None) -> str:
-    parts = [f"Arrows: {'action, ' * (mdp.n_actions > 1)}probability if below 100%, reward."]
+    amount = "cost" if mdp.costs else "reward"
+    parts = [f"Arrows: {'action, ' * (mdp.n_actions > 1)}probability if below 100%, {amount}."]
     if marks and marks.chosen is not None and mdp.n_actions > 1:
         parts.append(f"Thick arrows: {marks.kind}.")
     return " ".join([*parts, "Thick black ring: start.", *["Grey: end."] * bool(mdp.terminal.any())])

@@ -43,7 +43,7 @@ def draw(grid: Grid, marks: Marks | None) -> Picture:
     image = axes.imshow(colours, cmap=style.SHADES, interpolation="nearest" if cell > 0.02 else "antialiased")
     if marks:
         image.set_norm(shading)
-        figure.colorbar(image, label="value", aspect=max(6, 5 * height * cell))
+        figure.colorbar(image, label=marks.measure, aspect=max(6, 5 * height * cell))
     if cell >= ARROWS:
         axes.hlines(np.arange(height - 1) + 0.5, -0.5, width - 0.5, "#999999", linewidth=0.6)
         axes.vlines(np.arange(width - 1) + 0.5, -0.5, height - 0.5, "#999999", linewidth=0.6)

@@ -7,13 +7,24 @@ import operator
 import numpy as np
 
 from rl_envs.layouts import Variables
-from rl_envs.model.labels import Coordinates, Finder, Labels
+from rl_envs.model.labels import Combinations, Coordinates, Finder, Labels
+
+MAX_ORDERS = 24  # every order of four variables
 
 
 def state_cells(layout: Variables, states: Labels) -> np.ndarray:
     """The number of the state in each cell, or -1 where there is none, in the shape of the layout."""
     count = math.prod(layout.shape)
-    if isinstance(states, (range, Coordinates)) and count <= len(states):  # positions, not values
+    if isinstance(states, Combinations):
+        if layout.names == states.names and layout.values == tuple(map(tuple, states.values)):
+            return np.arange(count).reshape(layout.shape)
+        if sorted(layout.names) == sorted(states.names):
+            order = [layout.names.index(name) for name in states.names]
+            numbers = (
+                states.find(tuple(cell[at] for at in order)) for cell in itertools.product(*layout.values)
+            )
+            return np.reshape([-1 if number is None else number for number in numbers], layout.shape)
+    elif isinstance(states, (range, Coordinates)) and count <= len(states):  # positions, not values
         return np.arange(count).reshape(layout.shape)
     found = _by_label(layout, states)
     # Labels that fit only in part may be other names for the layout's values, in the layout's order.
@@ -30,7 +41,7 @@ def state_cells(layout: Variables, states: Labels) -> np.ndarray:
 def _by_label(layout: Variables, states: Labels) -> np.ndarray:
     """Labels may list the variables in another order than the layout, so take the one that fits most."""
     finder, best = Finder(states), np.full(math.prod(layout.shape), -1)
-    for order in itertools.permutations(range(len(layout.values))):
+    for order in itertools.islice(itertools.permutations(range(len(layout.values))), MAX_ORDERS):
         labels = map(operator.itemgetter(*order), itertools.product(*layout.values))
         found = np.array([-1 if number is None else number for number in map(finder.find, labels)])
         if (found >= 0).sum() > (best >= 0).sum():

@@ -35,6 +35,7 @@ class Marks(NamedTuple):
     Q: np.ndarray | None = None
     chosen: np.ndarray | None = None  # (S, A) booleans
     kind: str = "chosen"  # what the chosen actions are, such as "optimal"
+    measure: str = "value"  # what V and Q hold
 
 
 class Picture(NamedTuple):
@@ -87,6 +88,11 @@ def numbers(values: np.ndarray) -> list[str]:
 
 def signed(reward: float) -> str:
     return f"{reward:+.4g}".replace("-", MINUS) if reward else "0"
+
+
+def paid(reward: float, costs: bool) -> str:
+    """A reward with its sign, or the cost that it stands for."""
+    return signed(-reward).removeprefix("+") if costs else signed(reward)
 
 
 def name(labels: Sequence[Any], number: int, width: int = 40) -> str:

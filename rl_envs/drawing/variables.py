@@ -14,26 +14,45 @@ from rl_envs.drawing.placement import state_cells
 from rl_envs.drawing.style import Marks, Picture
 from rl_envs.layouts import Variables
 from rl_envs.mdp import MDP
+from rl_envs.model.outcomes import mean_rewards
 
 MAX_PANELS = 8
 
 
 def draw(mdp: MDP, layout: Variables | None, marks: Marks | None) -> Picture:
     """With no marks to show, the height or colour is the most that one step can expect to earn."""
-    title = "value" if marks else "best mean reward of one step"
-    marks = marks or Marks(mdp.mean_rewards.max(axis=1))
+    cells, note = np.arange(mdp.n_states) if layout is None else state_cells(layout, mdp.states), ""
+    if layout and (len(layout.shape) > 3 or math.prod(layout.shape[:-2]) > MAX_PANELS):
+        layout, cells, note = _slice(mdp, layout, cells)
+    marks = marks or _one_step(mdp, cells[cells >= 0])
     if mdp.n_actions == 1:
         marks = marks._replace(chosen=None)
-    if layout is None:
-        return _curves(mdp, np.arange(mdp.n_states), "state", mdp.states, "action", marks, title)
-    if len(layout.shape) == 1:
-        variable = style.name(layout.names, 0)
-        return _curves(
-            mdp, state_cells(layout, mdp.states), variable, layout.values[0], layout.action, marks, title
-        )
-    if math.prod(layout.shape[:-2]) > MAX_PANELS:
-        raise ValueError(f"{layout.names[0]!r} has more values than the {MAX_PANELS} panels of a picture")
-    return _maps(mdp, layout, marks, title)
+    if layout and len(layout.shape) > 1:
+        return _maps(mdp, layout, cells.ravel(), marks, note)
+    return _curves(mdp, layout, cells, marks)
+
+
+def _slice(mdp: MDP, layout: Variables, cells: np.ndarray) -> tuple[Variables, np.ndarray, str]:
+    """The last two variables, where the others are as in the likeliest start."""
+    chances = np.where(cells >= 0, np.nan_to_num(mdp.start)[cells], -1)
+    fixed = np.unravel_index(chances.argmax(), cells.shape)[:-2]
+    held = (
+        f"{style.name(layout.names, i)} = {style.name(layout.values[i], int(at))}"
+        for i, at in enumerate(fixed)
+    )
+    note = f"Only the states with {', '.join(held)}, as at the start."
+    return Variables(layout.names[-2:], layout.values[-2:], layout.action), cells[fixed], note
+
+
+def _one_step(mdp: MDP, shown: np.ndarray) -> Marks:
+    if mdp.stored:
+        best = mdp.mean_rewards.max(axis=1)
+    else:  # it may have far more states than are shown
+        best = np.zeros(mdp.n_states)
+        best[shown] = [mean_rewards(mdp.outcomes_of(mdp.acting_pairs(s))).max() for s in shown.tolist()]
+    if mdp.costs:
+        return Marks(0.0 - best, measure="least mean cost of one step")
+    return Marks(best, measure="best mean reward of one step")
 
 
 def _places(mdp: MDP, cells: np.ndarray) -> np.ndarray:
@@ -43,18 +62,18 @@ def _places(mdp: MDP, cells: np.ndarray) -> np.ndarray:
     return places
 
 
-def _curves(
-    mdp: MDP, cells: np.ndarray, variable: str, values: Sequence[Any], action: str, marks: Marks, title: str
-) -> Picture:
+def _curves(mdp: MDP, layout: Variables | None, cells: np.ndarray, marks: Marks) -> Picture:
+    values = layout.values[0] if layout else mdp.states
+    variable, action = (style.name(layout.names, 0), layout.action) if layout else ("state", "action")
     count, rows = len(values), 1 if marks.chosen is None else 2
     figure = style.new_figure(7, 1.4 + 2.2 * rows)
     panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
     live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
     V = np.where(live & np.isfinite(marks.V[cells]), marks.V[cells], np.nan)
-    ordered = mdp.layout is not None  # without a layout, neighbours in number need have nothing in common
+    ordered = layout is not None  # without a layout, neighbours in number need have nothing in common
     dots = float(np.clip(300 / count, 1.5, 6))
     panels[0].plot(V, "o-" if ordered else "o", color=style.BLUE, markersize=dots)
-    panels[0].set_ylabel(title)
+    panels[0].set_ylabel(marks.measure)
     if marks.chosen is not None:
         panels[1].plot(
             *np.nonzero(marks.chosen[cells] & live[:, None]), "s", color=style.RED, markersize=dots
@@ -78,15 +97,17 @@ def _curves(
     return Picture(figure, locate, 0.2)
 
 
-def _maps(mdp: MDP, layout: Variables, marks: Marks, title: str) -> Picture:
+def _maps(mdp: MDP, layout: Variables, cells: np.ndarray, marks: Marks, note: str) -> Picture:
     shape = (1, *layout.shape)[-3:]
-    cells, (layers, height, width) = state_cells(layout, mdp.states).ravel(), shape
+    title, (layers, height, width) = marks.measure, shape
     live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
     kinds = 1 if marks.chosen is None else 2
     tied = marks.chosen is not None and (marks.chosen[cells].sum(axis=1) > 1) & live
     rows, columns = (layers, kinds) if kinds == 2 else (1, layers)
-    note = f"A dot: other actions are {marks.kind} too." if np.any(tied) else ""
-    figure = style.new_figure(4.7 * columns, rows * (1 + float(np.clip(3 * height / width, 1.6, 3))), note)
+    note += f" A dot: other actions are {marks.kind} too." if np.any(tied) else ""
+    figure = style.new_figure(
+        4.7 * columns, rows * (1 + float(np.clip(3 * height / width, 1.6, 3))), note.strip()
+    )
     panels = figure.subplots(rows, columns, squeeze=False).reshape(layers, kinds)
 
     V = np.ma.masked_invalid(np.where(cells >= 0, marks.V[cells], np.nan)).reshape(shape)

@@ -47,7 +47,10 @@ class Renderer:
             lines = list(grid.rows)
             row, column = divmod(state, grid.shape[1])
             lines[row] = f"{lines[row][:column]}@{lines[row][column + 1 :]}"
-        move = "" if last is None else f", after action {mdp.actions[last[0]]} with reward {last[1]:g}"
+        move = ""
+        if last is not None:
+            paid = f"cost {0.0 - last[1]:g}" if mdp.costs else f"reward {last[1]:g}"
+            move = f", after action {mdp.actions[last[0]]} with {paid}"
         return "\n".join([*lines, f"state {mdp.states[state]}{move}\n"])
 
     def _show(self, frame: np.ndarray, fps: float) -> None:

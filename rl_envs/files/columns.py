@@ -25,6 +25,7 @@ class Table:
         self._separator, self._numeric = sheet.separator, [name for name in columns.numbers if name in self]
         self._given = columns.given
         self._unused = sheet.unused
+        self.headings = {name: [sheet.headings[at] for at in ats] for name, ats in sheet.positions.items()}
         self._kept: Any = slice(None)  # of the sheet's rows
         self._codings: dict[str, Coded] = {}
         empty = np.ones(len(self), dtype=bool)

@@ -1,7 +1,7 @@
 """Find a table's header, and the heading under which each of our columns stands."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -39,6 +39,8 @@ class Columns:
     numbers: tuple[str, ...]
     given: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     aliases: Mapping[str, Sequence[str]] = field(default_factory=ALIASES.copy)
+    # For a table that comes in several forms: the columns to look for, in view of a row of headings.
+    form: Callable[["Columns", Sequence[Any]], "Columns"] = lambda columns, headings: columns
 
     def under(self, headings: Headings) -> "Columns":
         """The same columns, under the user's headings."""
@@ -64,10 +66,11 @@ class Columns:
 
     def header(self, rows: Iterable[Sequence[Any]]) -> Header:
         """The first of the top rows that has most of the required columns or, if none has any, most cells."""
-        wanted = [{cells.heading(x) for x in self.given.get(name, [name])} for name in self.required]
         usual = {alias: cells.heading(name) for name, known in self.aliases.items() for alias in known}
         best = Header(0, 0, 0, [])
         for number, row in zip(range(1, TOP_ROWS + 1), rows, strict=False):
+            form = self.form(self, row[:MAX_COLUMNS])
+            wanted = [{cells.heading(x) for x in form.given.get(name, [name])} for name in form.required]
             found = [heading for heading in map(cells.heading, row[:MAX_COLUMNS]) if heading]
             meant = {*found, *(usual[heading] for heading in found if heading in usual)}
             header = Header(sum(parts <= meant for parts in wanted), len(found), number, row)
@@ -81,6 +84,9 @@ class Columns:
         """Where each of our columns is among the headings. A missing optional column is left out."""
         if len(headings) > MAX_COLUMNS:
             raise ValueError(f"there are more than {MAX_COLUMNS:,} columns, which is the limit")
+        return self.form(self, headings)._positions(headings)
+
+    def _positions(self, headings: Sequence[Any]) -> dict[str, list[int]]:
         found = {name: [_place(x, headings) for x in theirs] for name, theirs in self.given.items() if theirs}
         taken = {place for places in found.values() for place in places}
         others = {place: cells.heading(cell) for place, cell in enumerate(headings) if place not in taken}

@@ -8,10 +8,10 @@ from rl_envs import layouts
 from rl_envs.files import archive
 from rl_envs.files.atomic import FileName
 from rl_envs.model.constructors import Build, Built
-from rl_envs.model.labels import Coordinates, Labels
+from rl_envs.model.labels import Combinations, Coordinates, Labels
 from rl_envs.model.outcomes import Outcomes
 
-VERSION = 1
+VERSION = 2  # adds costs and variables. A model with neither is saved as 1, which earlier releases read.
 
 
 def write(
@@ -23,11 +23,14 @@ def write(
     mask: np.ndarray,
     gamma: float | None,
     layout: Any,
+    costs: bool,
 ) -> None:
     labels = {"states": _labels_to_json(states), "actions": _labels_to_json(actions)}
     header = labels | {"gamma": gamma, "layout": layouts.to_json(layout)}
     arrays = outcomes._asdict() | {"start": start, "mask": mask}
-    archive.write(path, "model", VERSION, header, arrays)
+    if costs:
+        header["costs"] = True
+    archive.write(path, "model", VERSION if costs or isinstance(states, Combinations) else 1, header, arrays)
 
 
 def read(build: Build[Built], path: FileName) -> Built:
@@ -49,6 +52,8 @@ def read(build: Build[Built], path: FileName) -> Built:
         ):
             raise ValueError("its arrays do not fit together")
         state, action = np.divmod(np.repeat(np.arange(mask.size), counts), len(actions))
+        costs = header.get("costs", False)
+        reward = 0.0 - reward if costs else reward  # the file holds rewards either way
         return build(
             *(state, action, next_state, probability, reward, terminated, spread if len(spread) else 0.0),
             states=states,
@@ -57,6 +62,7 @@ def read(build: Build[Built], path: FileName) -> Built:
             start=arrays["start"],
             mask=mask,
             layout=layouts.from_json(header["layout"]),
+            costs=costs,
         )
     except (LookupError, OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
@@ -65,6 +71,8 @@ def read(build: Build[Built], path: FileName) -> Built:
 def _labels_to_json(labels: Labels) -> dict[str, Any]:
     if isinstance(labels, range):
         return {"range": [labels.start, labels.stop, labels.step]}
+    if isinstance(labels, Combinations):
+        return {"variables": dict(zip(labels.names, map(_labels_to_json, labels.values), strict=True))}
     if isinstance(labels, Coordinates):
         return {"cells": list(map(int, labels.shape))}
     return {"labels": list(map(_label_to_json, labels))}
@@ -85,6 +93,10 @@ def _label_to_json(label: Any) -> Any:
 
 
 def _labels_from_json(value: dict[str, Any]) -> Labels:
+    if "variables" in value:
+        return Combinations.of(
+            {name: _labels_from_json(own) for name, own in dict(value["variables"]).items()}
+        )
     if "range" in value:
         return range(*value["range"])
     return Coordinates(tuple(value["cells"])) if "cells" in value else _label_from_json(value["labels"])

@@ -1,6 +1,7 @@
 """Models as tables, with a row for each outcome."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,10 +21,25 @@ if TYPE_CHECKING:
     from rl_envs.files.columns import Table
 
 INDICES = "state_index", "action_index"  # these keep the order of labels in a saved model
+
+
+def _reward_or_cost(columns: Columns, headings: Sequence[Any]) -> Columns:
+    """A table has one of the two. One that the user names comes first, and then a `reward` column."""
+    given, found = dict(columns.given), set(map(cells.heading, headings))
+    if given.get("cost") and "reward" in given:
+        raise ValueError("columns must name a reward or a cost, not both")
+    optional = tuple(name for name in columns.optional if name != "cost")
+    if "reward" not in {*given, *found}:
+        given.setdefault("cost", [heading for heading in ("cost", "costs") if heading in found][:1])
+    required = (*columns.required[:-1], "cost") if given.get("cost") else columns.required
+    return replace(columns, required=required, optional=optional, given=given)
+
+
 COLUMNS = Columns(
     required=("state", "action", "next_state", "probability", "reward"),
-    optional=("terminated", "reward_spread", "start_probability", "gamma", *INDICES),
-    numbers=("probability", "reward", "reward_spread", "start_probability", "gamma", *INDICES),
+    optional=("cost", "terminated", "reward_spread", "start_probability", "gamma", *INDICES),
+    numbers=("probability", "reward", "cost", "reward_spread", "start_probability", "gamma", *INDICES),
+    form=_reward_or_cost,
 )
 
 
@@ -51,7 +67,12 @@ def _from_table(build: Build[Built], table: "Table", exact: bool, sort: bool, op
     states, state, next_state = table.states(terminated, exact, options.get("states"), sort)
     actions, action = table.labels("action", exact, options.pop("actions", None), sort)
     spread = table.numbers("reward_spread", 0, blank=0) if "reward_spread" in table else 0.0
-    amounts = table.numbers("probability", 0, 1 + TOLERANCE), table.numbers("reward")
+    amounts = (
+        table.numbers("probability", 0, 1 + TOLERANCE),
+        table.numbers("cost" if "cost" in table else "reward"),
+    )
+    if "cost" in table and not options.setdefault("costs", True):
+        raise ValueError(f"{table.source} holds costs. To maximise them, pass columns={{'reward': 'cost'}}")
     if options.get("states") is not None:
         options["states"] = states
     if table.text:
@@ -95,7 +116,13 @@ def _spelled(name: str, given: Any, states: Labels) -> Any:
 
 
 def write(
-    path: FileName, states: Labels, actions: Labels, table: Outcomes, start: np.ndarray, gamma: float | None
+    path: FileName,
+    states: Labels,
+    actions: Labels,
+    table: Outcomes,
+    start: np.ndarray,
+    gamma: float | None,
+    costs: bool,
 ) -> None:
     import pandas as pd
 
@@ -103,7 +130,8 @@ def write(
     frame = pd.DataFrame({"state": label_column("state", states, state)})
     frame["action"] = label_column("action", actions, action)
     frame["next_state"] = label_column("state", states, table.next_state)
-    frame = frame.assign(probability=table.probability, reward=table.reward, terminated=table.terminated)
+    amounts = {"cost": 0.0 - table.reward} if costs else {"reward": table.reward}
+    frame = frame.assign(probability=table.probability, **amounts, terminated=table.terminated)
     if len(table.spread):
         frame["reward_spread"] = table.spread
     if start[0] != 1:

@@ -13,7 +13,6 @@ import numpy as np
 
 from rl_envs import checks
 from rl_envs.jit.marks import is_marked
-from rl_envs.layouts import Variables
 from rl_envs.model import constructors
 from rl_envs.model.dynamics import NO_MASKS
 from rl_envs.model.function import ModelFunction, UserFunction, as_numbers, numbering
@@ -45,8 +44,12 @@ def build(
     mask: Any = None,
     layout: Any = None,
     costs: bool = False,
+    **others: Any,
 ) -> tuple[Any, ...]:
     """The fields of an MDP."""
+    for name in others:
+        hint = checks.suggestion(name, ["gamma", "terminal", "mask", "layout", "costs"])
+        raise TypeError(f"with `variables`, from_function takes no `{name}`{hint}")
     states = Combinations.of(variables)
     _check_size(math.prod(states.shape), stored, max_states)
     gamma, costs = constructors.as_gamma(gamma), checks.flag("costs", costs)
@@ -56,7 +59,6 @@ def build(
         constructors.table_shape(states, actions)
     survey = Survey(Listing(outcomes, states, actions, mask, terminal), stored, max_outcomes)
     storage = survey.run(start, costs)
-    layout = Variables(states.names, states.values) if layout is None else layout
     return states, actions, storage, start, survey.mask, gamma, layout, costs
 
 

@@ -1,5 +1,6 @@
 """Names of states and actions."""
 
+import ast
 import itertools
 import math
 import reprlib
@@ -92,8 +93,8 @@ class Combinations(Coordinates):
         return f"<{len(self):,} combinations of {', '.join(self.names)}>"
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
-        if (number := self.number(value)) is None:
-            raise ValueError(self.why_not(value))
+        if (number := self.number(self._whole(value))) is None:
+            raise ValueError(self.why_not(self._whole(value)))
         return number
 
     def number(self, label: Any) -> int | None:
@@ -108,6 +109,26 @@ class Combinations(Coordinates):
             return None
         return number
 
+    def find(self, label: Any) -> int | None:
+        """The same, where the label or any of its values may be given as text, as in a file."""
+        if (number := self.number(self._whole(label))) is not None:
+            return number
+        if isinstance(label, str) and label.startswith("("):
+            try:
+                label = ast.literal_eval(label)
+            except (SyntaxError, ValueError, TypeError):
+                return self._by_text.get(label)
+        if not isinstance(label := self._whole(label), tuple) or len(label) != len(self.shape):
+            return None
+        return self.number(tuple(places.spelt(x) for places, x in zip(self._places, label, strict=True)))
+
+    def among(self, labels: Labels) -> np.ndarray:
+        """(S,): where each state is among these labels, or -1."""
+        numbers = np.array([-1 if (number := self.find(label)) is None else number for label in labels], int)
+        places = np.full(len(self), -1)
+        places[numbers[numbers >= 0]] = np.flatnonzero(numbers >= 0)
+        return places
+
     def why_not(self, label: Any) -> str:
         """The reason why `label` is no state, starting with the label."""
         if isinstance(label, tuple) and len(label) == len(self.shape):
@@ -117,9 +138,24 @@ class Combinations(Coordinates):
                     return f"{label!r} is outside the variables: {name} is {value!r}, not in {known}"
         return f"{label!r} is not a tuple with one value for each of {', '.join(self.names)}"
 
+    def _whole(self, label: Any) -> Any:
+        """Where there is one variable, its value may stand for the state."""
+        return (label,) if len(self.shape) == 1 and not isinstance(label, tuple) else label
+
     @cached_property
     def _places(self) -> list["Places"]:
         return [Places(values) for values in self.values]
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        """For values that Python does not print as literals, such as dates."""
+        plain = all(
+            isinstance(own, range) or all(isinstance(x, (Real, str)) for x in own) for own in self.values
+        )
+        return {} if plain else {str(label): number for number, label in enumerate(self)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Combinations, (self.shape, self.names, self.values)  # without what look-ups have cached
 
 
 class Places(dict[Any, int]):
@@ -146,6 +182,14 @@ class Places(dict[Any, int]):
             raise KeyError(value)
         self[value] = place
         return place
+
+    def spelt(self, given: Any) -> Any:
+        """The value that is written as `given` is, or else `given`."""
+        return self._by_text.get(str(given), given)
+
+    @cached_property
+    def _by_text(self) -> dict[str, Any]:
+        return {str(value): value for value in self.labels}
 
 
 def rounding_room(rising: np.ndarray) -> float:
@@ -186,12 +230,12 @@ def find(kind: str, labels: Labels, label: Any) -> int:
     """The number of a label. Where no label is an integer, an integer stands for itself."""
     try:
         return labels.index(label)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError) as error:
         numbered = isinstance(label, (int, np.integer)) and 0 <= label < len(labels)
+        if isinstance(labels, Combinations) and not (numbered and len(labels.shape) > 1):
+            raise ValueError(f"the {kind} {error}") from None
         if numbered and (isinstance(labels, Coordinates) or not any(isinstance(x, int) for x in labels)):
             return int(label)
-        if isinstance(labels, Combinations):
-            raise ValueError(f"the {kind} {labels.why_not(label)}") from None
         raise ValueError(f"there is no {kind} {label!r}{suggestion(label, labels)}") from None
 
 
@@ -199,8 +243,12 @@ class Finder(dict[Any, int]):
     """Labels' numbers. A label also goes by its text, which is all that a file can give."""
 
     def __init__(self, labels: Labels) -> None:
+        self.combinations = labels if isinstance(labels, Combinations) else None  # too many to list
+        labels = () if self.combinations else labels
         super().__init__((str(label), number) for number, label in enumerate(labels))
         self.update((label, number) for number, label in enumerate(labels))
 
     def find(self, label: Any) -> int | None:
+        if self.combinations is not None:
+            return self.combinations.find(label)
         return self.get(str(label)) if (number := self.get(label)) is None else number

@@ -141,10 +141,8 @@ def test_unused_columns_are_reported_for_each_table(file):
 
 
 def test_costs_are_never_taken_for_rewards():
-    with pytest.raises(ValueError, match="'cost' but no 'reward'"):
-        MDP.load(TABLES / "costs.csv")
-    with pytest.raises(ValueError, match="'cost' but no 'reward'"):
-        MDP.from_transitions(pd.read_csv(TABLES / "costs.csv"))
+    for mdp in MDP.load(TABLES / "costs.csv"), MDP.from_transitions(pd.read_csv(TABLES / "costs.csv")):
+        assert mdp.costs and mdp.outcomes.reward.tolist() == [0, 0, -4, -10]
 
 
 def test_a_frame_goes_by_position_only_if_it_has_no_headings():

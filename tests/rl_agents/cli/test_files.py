@@ -123,3 +123,20 @@ def test_labels_that_the_stream_cannot_encode_are_escaped(tmp_path):
     (tmp_path / "m.csv").write_text("state,action,next_state,probability,reward\n干,浇水,干,1,1\n", "utf-8")
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     assert rb"\u6d47\u6c34" in subprocess.check_output([*MELON, "solve", tmp_path / "m.csv"], env=environment)
+
+
+def test_a_table_of_costs_and_variables_is_printed_saved_and_read_back(melon):
+    status, out, _ = melon("solve Perishable-v0 -o stock.csv")
+    assert status == 0 and out.split()[:8] == [
+        "age_0",
+        "age_1",
+        "cost",
+        "action",
+        "0",
+        "0",
+        "1510.470057",
+        "4",
+    ]
+    assert "Cost from the start: 1510.470057" in out
+    _, out, err = melon("evaluate Perishable-v0 stock.csv --json")
+    assert err == "" and json.loads(out)["cost"] == -json.loads(out)["value"] == pytest.approx(1510.4701)
