@@ -360,7 +360,7 @@ class MDP:
         """The same outcomes under another `gamma`, `start`, `terminal`, `mask` or labels.
 
         Changing `costs` reads the same amounts the other way. A model that is not stored can change only its
-        `gamma`, `start` and `layout`.
+        `gamma`, `start`, `terminal` and `layout`.
 
         >>> from rl_envs import MDP
         >>> mdp = MDP.from_transitions([("a", "go", "b", 1, 5), ("b", "go", "a", 1, 0)])
@@ -368,11 +368,9 @@ class MDP:
         [0.0, 1.0]
         """
         if not self.stored:
-            if fixed := sorted(options.keys() - {"gamma", "start", "layout"}):
-                raise NotStored(f"replacing `{fixed[0]}`, which from_function can be given instead,")
-            gamma = constructors.as_gamma(options.get("gamma", self.gamma))
-            start = constructors.as_start(options["start"], self.states) if "start" in options else self.start
-            return replace(self, **options | {"gamma": gamma, "start": start})
+            from rl_envs.model import unstored
+
+            return replace(self, **unstored.changes(self.function, self.states, options))
         names = "states", "actions", "gamma", "start", "mask", "layout", "costs"
         kept = {name: getattr(self, name) for name in names}
         if "start" not in options:

@@ -10,6 +10,7 @@ from numba.core.registry import CPUDispatcher
 from rl_envs.jit.dispatch import inline_generator
 from rl_envs.jit.fingerprints import fingerprint
 
+AS_USUAL = {"_nrt": True, "error_model": "python"}  # or it would inherit those of the kernel that calls it
 INLINED = {"nopython": True, "forceinline": True}
 _made: dict[Any, Any] = {}  # each is a type of its own, for which every kernel is compiled anew
 
@@ -28,12 +29,13 @@ def jitted(generator: Any, labels: tuple[Any, ...] | None = None) -> Callable[..
     """
     plain = getattr(generator, "py_func", generator)
     # A wrong index in a plain function raises IndexError, as it does in Python.
-    options = getattr(generator, "targetoptions", {"boundscheck": True}) | INLINED
+    options = AS_USUAL | getattr(generator, "targetoptions", {"boundscheck": True}) | INLINED
     key = fingerprint(plain), repr(options), repr(labels)
     if key not in _made:
         copy = FunctionType(
             plain.__code__, dict(plain.__globals__), None, plain.__defaults__, plain.__closure__
         )
         inner = copy if config.DISABLE_JIT else _Inlined(copy, getattr(generator, "locals", {}), options)
-        _made[key] = inner if labels is None else njit(lambda state, action: inner(state, labels[action]))
+        by_place = labels and njit(lambda state, action: inner(state, labels[action]), **AS_USUAL)
+        _made[key] = by_place or inner
     return _made[key]

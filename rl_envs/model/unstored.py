@@ -1,4 +1,4 @@
-"""What Python asks of a model that keeps no table: one step, or the outcomes of some pairs."""
+"""What Python asks of a model that keeps no table: one step, the outcomes of some pairs, or a change."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from rl_envs.jit import Kernel, Pinned, unpin
-from rl_envs.model import outcomes
+from rl_envs.model import constructors, outcomes
 from rl_envs.model.dynamics import FunctionDynamics, ListDynamics
 from rl_envs.model.function import IMPURE, ModelFunction, NotStored
+from rl_envs.model.labels import Labels
 from rl_envs.model.outcomes import Outcomes, pairs_of, rescaled
 from rl_envs.model.rows import Rows
 
@@ -32,6 +33,22 @@ def _step(handle: Any, state: int, action: int, uniform: float, normal: float) -
     if not 0 <= state < dynamics.model.n_states:
         raise IndexError("the environment's state is not one of its model's")
     return dynamics.step(state, action, uniform, normal)
+
+
+def changes(model: ModelFunction, states: Labels, options: dict[str, Any]) -> dict[str, Any]:
+    """The fields of an MDP that the options of its `replace` change."""
+    if fixed := sorted(options.keys() - {"gamma", "start", "terminal", "layout"}):
+        raise NotStored(f"replacing `{fixed[0]}`, which from_function can be given instead,")
+    fields = dict(options)
+    if "gamma" in fields:
+        fields["gamma"] = constructors.as_gamma(fields["gamma"])
+    if "start" in fields:
+        fields["start"] = constructors.as_start(fields["start"], states)
+    if (more := constructors.as_terminal(fields.pop("terminal", ()), states)).any():
+        ending = more | model.ending if len(model.ending) else more
+        # Its counts of outcomes and its largest reward become upper bounds.
+        fields["storage"] = model._replace(terminal=model.terminal | more, ending=ending, ends=True)
+    return fields
 
 
 def outcomes_of(model: ModelFunction, pairs: np.ndarray) -> Outcomes:

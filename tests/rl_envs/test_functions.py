@@ -136,9 +136,6 @@ def test_any_labels_serve_a_plain_function_and_actions_may_be_a_function():
         MDP.from_function(outcomes, ("dry", None), legal, variables=variables, stored=False)
 
 
-COSTS = np.zeros(3)
-
-
 @numba.njit(boundscheck=True)
 def faulty(state, fault):
     (x,) = state
@@ -146,11 +143,11 @@ def faulty(state, fault):
     yield (
         0.4 if here and fault == "total" else -0.5 if here and fault == "negative" else 0.5,
         (x + 100 * (here and fault == "outside"),),
-        math.nan if here and fault == "reward" else COSTS[5 * (here and fault == "index")],
+        math.nan if here and fault == "reward" else np.zeros(3)[5 * (here and fault == "index")],
     )
     if here and fault == "raise":
         raise KeyError("mine")
-    yield 0.5, (x,), 1.0
+    yield 0.5, (x,), 1 / (not here or fault != "divide")
 
 
 FAULTS = {
@@ -159,6 +156,7 @@ FAULTS = {
     "outside": r"the next state \(107,\) is outside the variables: x is 107, not in range\(0, 9\)",
     "reward": "a reward must be finite",
     "index": "raised IndexError",
+    "divide": "raised ZeroDivisionError",
     "raise": "raised KeyError: 'mine'",
 }
 
@@ -218,7 +216,7 @@ def test_what_needs_a_table_is_refused_with_the_way_out(unstored, tmp_path):
     for ask in (
         lambda: unstored.outcomes,
         lambda: unstored.save(tmp_path / "model.npz"),
-        lambda: unstored.replace(terminal=[0]),
+        lambda: unstored.replace(mask=unstored.mask),
         lambda: np.asarray(TabularEnv(unstored).P),
         unstored.to_arrays,
     ):
@@ -226,6 +224,8 @@ def test_what_needs_a_table_is_refused_with_the_way_out(unstored, tmp_path):
             ask()
     other = unstored.replace(gamma=0.5, start=(2, 0.2, 3))
     assert (other.gamma, other.start.argmax()) == (0.5, STATES.index((2, 0.2, 3)))
+    ours, theirs = (whole_table(mdp.replace(terminal=[5, 30])) for mdp in (unstored, model()))
+    assert all(map(np.array_equal, ours, theirs))
 
 
 def test_the_environment_samples_what_the_table_would(unstored):
