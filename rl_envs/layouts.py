@@ -45,8 +45,8 @@ class Variables:
     states are all the combinations, with the last variable counting fastest.
 
     Pictures put the last variable across, the one before it upwards, and a third in separate panels. With
-    more variables or panels, they show where the earlier ones are as at the start. They leave out any further
-    states.
+    more variables or panels, they show the first two, with the others as at the start. They leave out any
+    further states.
 
     - `names`: the variables' names, for the axes.
     - `values`: each variable's values, in order.

@@ -470,8 +470,8 @@ class MDP:
         return means
 
     @cached_property
-    def dynamics(self) -> TableDynamics | FunctionDynamics:
-        """The model laid out for sampling in compiled code."""
+    def dynamics(self) -> Any:
+        """The model laid out for sampling in compiled code: a `TableDynamics` or a `FunctionDynamics`."""
         if not self.stored:
             return FunctionDynamics.of_model(self.function, self.start)
         masks = self.mask if self.masked else NO_MASKS

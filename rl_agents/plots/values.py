@@ -24,7 +24,7 @@ def plot(problem: Problem, solution_or_agent: Any = None) -> Figure:
     """A Matplotlib figure of the problem, with the values and actions of a solution or an agent if given.
 
     It is a map for a grid, bars for a bandit, a graph for a few states, and otherwise curves or heat maps
-    over the state's variables. Of more than fit, it shows the last two, with the others as at the start. A
+    over the state's variables. Of more than fit, it shows the first two, with the others as at the start. A
     model with costs is drawn in costs.
 
     - `problem`: an MDP, an environment that has a model, or a toy-text `P`.

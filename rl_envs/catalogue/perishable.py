@@ -49,7 +49,8 @@ def perishable(
     names = [f"due_{days}" for days in range(lead - 1, 0, -1)] + [f"age_{days}" for days in range(life)]
     amounts = range(MAX_ORDER + 1)
     n_states = len(amounts) ** len(names)
-    if stored := n_states <= MOST_STORED if stored is None else checks.flag("stored", stored):
+    stored = n_states <= MOST_STORED if stored is None else checks.flag("stored", stored)
+    if stored:
         check_size(n_states * len(amounts) * (life * MAX_ORDER // 2 + 1))
     return MDP.from_function(
         shop.outcomes,

@@ -57,7 +57,7 @@ class Canvas(Figure):
 def new_figure(width: float, height: float, note: str = "") -> Figure:
     """A figure at least wide enough for a caption, with a note of how to read it at the bottom."""
     width = max(width, 5.0)
-    sentences = re.sub(r"(?<!\.) ", "\N{NO-BREAK SPACE}", note)  # so that lines break between them
+    sentences = re.sub(r"(?<![.;]) ", "\N{NO-BREAK SPACE}", note)  # so that lines break between them
     lines = textwrap.wrap(sentences, int(width * 13))
     spacing = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08, compress=True)
     figure = Canvas((width, height + 0.17 * len(lines)), facecolor="white", layout=spacing)

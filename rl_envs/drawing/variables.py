@@ -33,15 +33,14 @@ def draw(mdp: MDP, layout: Variables | None, marks: Marks | None) -> Picture:
 
 
 def _slice(mdp: MDP, layout: Variables, cells: np.ndarray) -> tuple[Variables, np.ndarray, str]:
-    """The last two variables, where the others are as in the likeliest start."""
+    """The first two variables, where the others are as in the likeliest start."""
     chances = np.where(cells >= 0, np.nan_to_num(mdp.start)[cells], -1)
-    fixed = np.unravel_index(chances.argmax(), cells.shape)[:-2]
+    fixed: Any = tuple(map(int, np.unravel_index(chances.argmax(), cells.shape)[2:]))
     held = (
-        f"{style.name(layout.names, i)} = {style.name(layout.values[i], int(at))}"
-        for i, at in enumerate(fixed)
+        f"{style.name(layout.names, i)} = {style.name(layout.values[i], at)}" for i, at in enumerate(fixed, 2)
     )
-    note = f"Only the states with {', '.join(held)}, as at the start."
-    return Variables(layout.names[-2:], layout.values[-2:], layout.action), cells[fixed], note
+    note = f"Only the states where, as at the start: {'; '.join(held)}."
+    return Variables(layout.names[:2], layout.values[:2], layout.action), cells[:, :, *fixed], note
 
 
 def _one_step(mdp: MDP, shown: np.ndarray) -> Marks:

@@ -245,13 +245,17 @@ def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:
         from rl_envs.jit.generators import jitted
 
         source = UserFunction(jitted(outcomes, tuple(actions) if numbers is None else None))
-    arrays = (
-        np.arange(len(actions)) if numbers is None else numbers,
-        NO_MASKS if mask.strides == (0, 0) else mask,
-        terminal,
-        terminal if terminal.any() else terminal[:0],
+    return ModelFunction(
+        source,
+        variables,
+        actions=_fixed(np.arange(len(actions)) if numbers is None else numbers),
+        mask=_fixed(NO_MASKS if mask.strides == (0, 0) else mask),
+        terminal=_fixed(terminal),
+        ending=_fixed(terminal if terminal.any() else terminal[:0]),
+        sign=1.0,
+        n_states=len(states),
+        n_actions=len(actions),
     )
-    return ModelFunction(source, variables, *map(_fixed, arrays), 1.0, *mask.shape)
 
 
 def _fixed(array: np.ndarray) -> np.ndarray:

@@ -60,9 +60,10 @@ class RangeVariable(NamedTuple):
 def nearest_integer(value: Any) -> tuple[int, bool]:
     """And whether the value misses it only by rounding."""
     if isinstance(value, (float, np.float32)):
-        if not abs(value) < 2.0**62:
+        real = float(value)
+        if not abs(real) < 2.0**62:
             return 0, False
-        return round(value), abs(value - round(value)) <= ROOM
+        return round(real), abs(real - round(real)) <= ROOM
     return int(np.int64(value)), True
 
 

@@ -61,7 +61,8 @@ class Combinations(Coordinates):
             )
         values = []
         for name, given in variables.items():
-            if isinstance(given, (str, set, frozenset)) or not isinstance(given, (int, np.integer, Iterable)):
+            given = int(given) if isinstance(given, np.integer) else given
+            if isinstance(given, (str, set, frozenset)) or not isinstance(given, (int, Iterable)):
                 raise TypeError(f"the variable {name!r} must list its values in order, not be {given!r:.80}")
             own = as_labels(f"value of {name!r}", given)
             own = (

@@ -146,7 +146,7 @@ def test_pictures_show_costs_over_the_variables():
 
 
 def test_a_picture_of_many_variables_is_a_slice_through_the_start():
-    mdp = shop(dict.fromkeys("abcd", 2)).replace(start=(1, 0, 1, 1))
+    mdp = shop(dict.fromkeys("abcd", 2)).replace(start=(1, 1, 1, 0))
     figure = rl.plot(mdp, best := rl.solve(mdp))
-    assert np.array_equal(figure.axes[0].images[0].get_array().ravel(), best.V[8:12])
-    assert "Only the states with a = 1, b = 0" in texts(figure)
+    assert np.array_equal(figure.axes[0].images[0].get_array().ravel(), best.V[2::4])
+    assert "as at the start: c = 1; d = 0." in texts(figure)
