@@ -28,6 +28,8 @@ def jitted(generator: Any, labels: tuple[Any, ...] | None = None) -> Callable[..
     A Numba function is compiled afresh, as one from Numba's own disk cache cannot be looped over.
     """
     plain = getattr(generator, "py_func", generator)
+    if config.DISABLE_JIT:
+        return plain if labels is None else lambda state, action: plain(state, labels[action])
     # A wrong index in a plain function raises IndexError, as it does in Python.
     options = AS_USUAL | getattr(generator, "targetoptions", {"boundscheck": True}) | INLINED
     key = fingerprint(plain), repr(options), repr(labels)
@@ -35,7 +37,7 @@ def jitted(generator: Any, labels: tuple[Any, ...] | None = None) -> Callable[..
         copy = FunctionType(
             plain.__code__, dict(plain.__globals__), None, plain.__defaults__, plain.__closure__
         )
-        inner = copy if config.DISABLE_JIT else _Inlined(copy, getattr(generator, "locals", {}), options)
+        inner = _Inlined(copy, getattr(generator, "locals", {}), options)
         by_place = labels and njit(lambda state, action: inner(state, labels[action]), **AS_USUAL)
         _made[key] = by_place or inner
     return _made[key]

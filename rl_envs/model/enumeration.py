@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,11 @@ from rl_envs import checks
 from rl_envs.jit.marks import is_marked
 from rl_envs.model import constructors
 from rl_envs.model.dynamics import NO_MASKS
-from rl_envs.model.function import ModelFunction, UserFunction, as_numbers, numbering
+from rl_envs.model.function import ModelFunction
 from rl_envs.model.labels import Combinations, Labels, as_labels
 from rl_envs.model.outcomes import Outcomes
 from rl_envs.model.rows import KINDS, Findings, Listing, Rows
+from rl_envs.model.state_numbers import as_numbers, numbering
 from rl_envs.model.transitions import Numbers, reordered
 
 BYTES_PER_STATE = 40  # the least that solving takes: a few vectors of values, and a policy
@@ -218,6 +219,12 @@ def _with_resting(parts: list[Rows], idle: np.ndarray, n_actions: int) -> Rows:
     rows = Rows(*map(np.concatenate, zip(Rows.blank(0), *parts, strict=True)))
     places, resting = rows.pair.searchsorted(pairs), (pairs, 1.0, pairs // n_actions, 0.0, True, 0.0)
     return Rows(*(np.insert(column, places, value) for column, value in zip(rows, resting, strict=True)))
+
+
+class UserFunction(NamedTuple):
+    """A user's generator, held as a `@compiled` class would hold a method of that name."""
+
+    outcomes: Any
 
 
 def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:
