@@ -35,6 +35,7 @@ class Marks(NamedTuple):
     Q: np.ndarray | None = None
     chosen: np.ndarray | None = None  # (S, A) booleans
     kind: str = "chosen"  # what the chosen actions are, such as "optimal"
+    measure: str = "value"  # what V and Q hold
 
 
 class Picture(NamedTuple):
@@ -56,7 +57,7 @@ class Canvas(Figure):
 def new_figure(width: float, height: float, note: str = "") -> Figure:
     """A figure at least wide enough for a caption, with a note of how to read it at the bottom."""
     width = max(width, 5.0)
-    sentences = re.sub(r"(?<!\.) ", "\N{NO-BREAK SPACE}", note)  # so that lines break between them
+    sentences = re.sub(r"(?<![.;]) ", "\N{NO-BREAK SPACE}", note)  # so that lines break between them
     lines = textwrap.wrap(sentences, int(width * 13))
     spacing = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08, compress=True)
     figure = Canvas((width, height + 0.17 * len(lines)), facecolor="white", layout=spacing)
@@ -87,6 +88,11 @@ def numbers(values: np.ndarray) -> list[str]:
 
 def signed(reward: float) -> str:
     return f"{reward:+.4g}".replace("-", MINUS) if reward else "0"
+
+
+def paid(reward: float, costs: bool) -> str:
+    """A reward with its sign, or the cost that it stands for."""
+    return signed(-reward).removeprefix("+") if costs else signed(reward)
 
 
 def name(labels: Sequence[Any], number: int, width: int = 40) -> str:

@@ -7,19 +7,19 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_envs import checks
 from rl_envs.jit.marks import is_marked
-from rl_envs.layouts import Variables
 from rl_envs.model import constructors
 from rl_envs.model.dynamics import NO_MASKS
-from rl_envs.model.function import ModelFunction, UserFunction, as_numbers, numbering
+from rl_envs.model.function import ModelFunction
 from rl_envs.model.labels import Combinations, Labels, as_labels
 from rl_envs.model.outcomes import Outcomes
 from rl_envs.model.rows import KINDS, Findings, Listing, Rows
+from rl_envs.model.state_numbers import as_numbers, numbering
 from rl_envs.model.transitions import Numbers, reordered
 
 BYTES_PER_STATE = 40  # the least that solving takes: a few vectors of values, and a policy
@@ -45,8 +45,12 @@ def build(
     mask: Any = None,
     layout: Any = None,
     costs: bool = False,
+    **others: Any,
 ) -> tuple[Any, ...]:
     """The fields of an MDP."""
+    for name in others:
+        hint = checks.suggestion(name, ["gamma", "terminal", "mask", "layout", "costs"])
+        raise TypeError(f"with `variables`, from_function takes no `{name}`{hint}")
     states = Combinations.of(variables)
     _check_size(math.prod(states.shape), stored, max_states)
     gamma, costs = constructors.as_gamma(gamma), checks.flag("costs", costs)
@@ -56,7 +60,6 @@ def build(
         constructors.table_shape(states, actions)
     survey = Survey(Listing(outcomes, states, actions, mask, terminal), stored, max_outcomes)
     storage = survey.run(start, costs)
-    layout = Variables(states.names, states.values) if layout is None else layout
     return states, actions, storage, start, survey.mask, gamma, layout, costs
 
 
@@ -218,6 +221,12 @@ def _with_resting(parts: list[Rows], idle: np.ndarray, n_actions: int) -> Rows:
     return Rows(*(np.insert(column, places, value) for column, value in zip(rows, resting, strict=True)))
 
 
+class UserFunction(NamedTuple):
+    """A user's generator, held as a `@compiled` class would hold a method of that name."""
+
+    outcomes: Any
+
+
 def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:
     """The function as compiled code calls it, or None if Python is to call it."""
     outcomes, states, actions, mask, terminal = listing
@@ -243,13 +252,17 @@ def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:
         from rl_envs.jit.generators import jitted
 
         source = UserFunction(jitted(outcomes, tuple(actions) if numbers is None else None))
-    arrays = (
-        np.arange(len(actions)) if numbers is None else numbers,
-        NO_MASKS if mask.strides == (0, 0) else mask,
-        terminal,
-        terminal if terminal.any() else terminal[:0],
+    return ModelFunction(
+        source,
+        variables,
+        actions=_fixed(np.arange(len(actions)) if numbers is None else numbers),
+        mask=_fixed(NO_MASKS if mask.strides == (0, 0) else mask),
+        terminal=_fixed(terminal),
+        ending=_fixed(terminal if terminal.any() else terminal[:0]),
+        sign=1.0,
+        n_states=len(states),
+        n_actions=len(actions),
     )
-    return ModelFunction(source, variables, *map(_fixed, arrays), 1.0, *mask.shape)
 
 
 def _fixed(array: np.ndarray) -> np.ndarray:
