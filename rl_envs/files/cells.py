@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -38,10 +38,12 @@ def label(cell: Any) -> str:
     return unicodedata.normalize("NFC", str(cell).strip())
 
 
-def csv_label(cell: str) -> str:
-    """The same, and without the guard."""
-    text = unicodedata.normalize("NFC", cell.strip())
-    return text[1:] if text[:1] == "'" and FORMULA.match(text, 1) else text
+def csv_labels(cells: list[str]) -> list[str]:
+    """The same for each cell of a CSV file's column, and without the guard."""
+    texts = list(map(str.strip, cells))
+    if (whole := "".join(texts)).isascii() and "'" not in whole:
+        return texts
+    return [text[1:] if text[:1] == "'" and FORMULA.match(text, 1) else text for text in map(label, texts)]
 
 
 def part(text: str) -> Any:
@@ -59,14 +61,23 @@ def spelled(given: Iterable[Any], labels: Iterable[Any]) -> list[Any]:
     return [tuples.get(x, x if tuples and isinstance(x, tuple) else label(str(x))) for x in given]
 
 
-def look(text: str) -> str:
+def look(text: Any) -> Any:
     """The same for labels that are probably one label typed two ways: Water, water. and water; 1.0 and 1."""
+    if isinstance(text, tuple):
+        return tuple(look(str(part)) for part in text)
     if len(text) == 1 and text.isascii():  # a and A are often meant to differ
         return text
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     if not text.isprintable():
         text = "".join(filter(str.isprintable, text))
     return text.removesuffix(".0").removesuffix(".") if "." in text else text
+
+
+def look_as_typed(labels: Sequence[Any]) -> bool:
+    """Whether `look` surely leaves each label as it is, which one call on all their text can tell."""
+    if isinstance(labels[0], tuple):
+        return False
+    return "." not in (whole := "|".join(labels)) and look(whole) == whole
 
 
 def heading(cell: Any) -> str:

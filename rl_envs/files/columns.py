@@ -23,8 +23,7 @@ class Table:
         self.source, self.rows, self.text = source, sheet.rows, text
         self._parts = {name: [sheet.data[at] for at in places] for name, places in sheet.positions.items()}
         self._separator, self._numeric = sheet.separator, [name for name in columns.numbers if name in self]
-        self._given = columns.given
-        self._unused = sheet.unused
+        self._given, self._unused = columns.given, sheet.unused
         self._kept: Any = slice(None)  # of the sheet's rows
         self._codings: dict[str, Coded] = {}
         empty = np.ones(len(self), dtype=bool)
@@ -132,7 +131,7 @@ class Table:
         kind, index = next(iter(columns)), np.full(len(labels), math.inf)
         for name in (name for name in columns if f"{name}_index" in self):
             np.minimum.at(index, columns[name], self.numbers(f"{name}_index", blank=math.inf))
-        if self.text and not exact:
+        if self.text and not exact and not cells.look_as_typed(labels):
             self._check_spelling(kind, labels, columns, index)
         if order is not None and self.text:
             order = cells.spelled(as_labels(kind, order), labels)
@@ -147,14 +146,9 @@ class Table:
         def position(number: int) -> int:
             return next(int(found.argmax()) for codes in columns.values() if (found := codes == number).any())
 
-        def look(label: Any) -> Any:
-            if isinstance(label, tuple):
-                return tuple(cells.look(str(part)) for part in label)
-            return cells.look(label)
-
         seen: dict[Any, int] = {}
         for second, label in enumerate(labels):
-            first = seen.setdefault(look(label), second)
+            first = seen.setdefault(cells.look(label), second)
             # Labels that we saved with different numbers do differ.
             if first != second and not 0 < abs(float(index[first]) - float(index[second])) < math.inf:
                 raise self.error(
@@ -173,7 +167,9 @@ class Table:
             gaps = np.array([cell != "" and "" in cell for cell in column.cells])
             if (wrong := gaps[column.codes]).any():
                 raise self.error(wrong.argmax(), f"a part of {name} is empty")
-        return column.map(lambda cell: END if cell == "" else cell) if blank.any() else column
+        if blank.any():
+            return column.renamed([END if cell == "" else cell for cell in column.cells])
+        return column
 
     def _coded(self, name: str) -> Coded:
         if name not in self._codings:
@@ -181,22 +177,26 @@ class Table:
                 parts = list(map(Coded.of, self._parts[name]))
             except TypeError as error:
                 raise TypeError(f"each {name} must be hashable, such as text or a tuple: {error}") from None
-            if name in self._numeric:
-                parts = [parts[0].map(lambda cell: cell.strip() if isinstance(cell, str) else cell)]
-            elif self.text:
-                parts = [part.map(cells.csv_label if self._separator else cells.label) for part in parts]
-            if len(parts) > 1:
-                parts = [Coded.tuples([part.map(cells.part) if self.text else part for part in parts])]
-            self._codings[name] = parts[0]
-        return self._codings[name].take(self._kept)
+            parts = [part.renamed(self._tidied(name, part.cells)) for part in parts]
+            if len(parts) > 1 and self.text:
+                parts = [Coded(part.codes, list(map(cells.part, part.cells))) for part in parts]
+            self._codings[name] = Coded.tuples(parts) if len(parts) > 1 else parts[0]
+        codes, found = self._codings[name]
+        return Coded(codes[self._kept], found)
+
+    def _tidied(self, name: str, found: list[Any]) -> list[Any]:
+        if name in self._numeric:
+            return [cell.strip() if isinstance(cell, str) else cell for cell in found]
+        if self._separator:
+            return cells.csv_labels(found)
+        return list(map(cells.label, found)) if self.text else found
 
     def _plain(self, name: str) -> np.ndarray | None:
         """A column as floats, if that takes no look at single cells."""
         (column,) = self._parts[name]
         if not isinstance(column, pa.ChunkedArray):
-            values = (
-                column.to_numpy(float, copy=True, na_value=np.nan) if column.dtype.kind in "biuf" else None
-            )
+            numeric = column.dtype.kind in "biuf"
+            values = column.to_numpy(float, copy=True, na_value=np.nan) if numeric else None
         elif column.type == pa.string():
             values = numerals.at_once(column, self._marks)
         else:
@@ -211,7 +211,7 @@ class Table:
             if isinstance(column, pa.ChunkedArray) and column.type == pa.string():
                 return column
             found = self._coded(name).cells if self._plain(name) is None else []
-            return pa.array([cell for cell in found if isinstance(cell, str)], pa.string())
+            return pa.chunked_array([[cell for cell in found if isinstance(cell, str)]], pa.string())
 
         return numerals.decimal_marks(list(map(text, self._numeric)), self._separator == ";")
 

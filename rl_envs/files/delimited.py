@@ -72,11 +72,12 @@ def _as_utf8(data: bytes, encoding: str) -> bytes:
 
 
 def _read(data: bytes, columns: Columns) -> Sheet:
-    top = _text(data).read(TOP_CHARACTERS)
+    top = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="").read(TOP_CHARACTERS)
     if not top.strip():
         raise ValueError(f"the file is empty; it needs the columns {', '.join(columns.required)}")
     lines = io.StringIO(top, newline="").readlines()
-    headers = {separator: columns.header(_rows(lines, separator)) for separator in ",;\t"}
+    separators = [separator for separator in ",;\t" if separator in top] or [","]
+    headers = {separator: columns.header(_rows(lines, separator)) for separator in separators}
     separator = max(headers, key=lambda separator: headers[separator][:2])
     header = headers[separator]
     positions = columns.positions(header.headings)
@@ -153,10 +154,6 @@ def _without_spaces_before_quotes(body: memoryview, separator: str) -> bytes:
     """People type `a, "b, c"`, but to Arrow a quote counts only at the very start of a cell."""
     cell = rb'(?:^|(?<=[%b\r\n])) *("[^"]*(?:""[^"]*)*")' % separator.encode()
     return re.sub(cell, lambda found: found[1], body)
-
-
-def _text(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
 
 
 def _rows(lines: list[str], separator: str) -> Any:
