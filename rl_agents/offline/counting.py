@@ -124,9 +124,11 @@ class CountedModel:
 
 
 def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique` with its inverse, but with no sort where a table of all keys is no longer than they are."""
-    if keys.max() >= len(keys):
+    """`np.unique` with its inverse. Where even a sample of the keys repeats, hashing beats its sort."""
+    sample = keys[::100]
+    if len(np.unique(sample)) > 0.9 * len(sample):
         return np.unique(keys, return_inverse=True)
-    present = np.zeros(keys.max() + 1, dtype=bool)
-    present[keys] = True
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+    import pandas as pd
+
+    inverse, distinct = pd.factorize(keys, sort=True, size_hint=2**14)
+    return distinct, inverse

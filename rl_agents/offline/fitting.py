@@ -62,9 +62,9 @@ def fit_mdp(
     """
     check_log(log)
     counted, (n_states, n_actions) = CountedModel(log), log.counts.shape
-    possible = counted.probability > 0
+    continues = (counted.probability > 0) & ~counted.terminated
     entered, continued = np.zeros((2, n_states), dtype=bool)
-    entered[counted.next_state] = continued[counted.next_state[possible & ~counted.terminated]] = True
+    entered[counted.next_state] = continued[counted.next_state[continues]] = True
     idle = counted.visits == 0
     unseen = tuple(log.states[state] for state in np.flatnonzero(idle & continued).tolist())
     if gamma == 1 and unseen and unseen_value is None:
@@ -85,9 +85,7 @@ def fit_mdp(
         mean = (counted.by_pair(counted.paid * goes_on) / times)[counted.pair]
         reward += goes_on * (mean - counted.continuing_mean(reward))
     pairs = (counted.state * n_actions + counted.action)[counted.pair]
-    logged = (
-        x[possible] for x in (pairs, counted.next_state, counted.probability, reward, counted.terminated)
-    )
+    logged = pairs, counted.next_state, counted.probability, reward, counted.terminated
     assumed = np.broadcast_arrays(unknown, unknown // n_actions, 1.0, paid, ends)
     pair, *columns = map(np.concatenate, zip(logged, assumed, strict=True))
     model = FittedMDP.from_outcomes(
