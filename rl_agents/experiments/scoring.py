@@ -1,5 +1,6 @@
 """Turn checkpoints into measures, exactly where the environment has a model."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -40,7 +41,11 @@ class Scorer:
         self.criterion: dict[str, Any] = {"gamma": gamma, "horizon": horizon, "tol": 1e-7 * scale}
         # A cached method would hold the scorer, and so its model, in a reference cycle.
         policy_bytes = mdp.n_states * -(-mdp.n_actions // 8)
-        self._value = lru_cache(max(16, 2**22 // policy_bytes))(partial(_value, mdp, self.criterion))
+        cached = lru_cache(max(16, 2**22 // policy_bytes))
+        self._value = cached(partial(_value, mdp, self.criterion))
+        # With a horizon each value takes a sweep for every step, so policies that act alike share one.
+        if horizon and not (mdp.terminal | (mdp.start > 0)).all():
+            self._value = cached(partial(_where_reached, self._value, mdp))
         self._truth = lru_cache(8)(partial(_true_values, mdp, gamma, self.criterion["tol"]))
 
     @classmethod
@@ -63,11 +68,9 @@ class Scorer:
         if self.gamma == 0:
             return float(self.mdp.start @ self.mdp.mean_rewards.max(axis=1))
         best = solve(self.mdp, **self.criterion)
-        return (
-            best.value
-            if self.criterion["horizon"]
-            else evaluate(self.mdp, best.policy, **self.criterion).value
-        )
+        if self.criterion["horizon"]:
+            return best.value
+        return evaluate(self.mdp, best.policy, **self.criterion).value
 
     def score(self, learner: Learner) -> float:
         """The `rms_error` of a predictor, or the `gap` of another learner, as it stands."""
@@ -80,11 +83,8 @@ class Scorer:
     def gaps(self, greedy: np.ndarray) -> np.ndarray:
         """The optimal value less that of each policy in `Checkpoints.greedy`, with any axes in front."""
         rows = greedy.reshape(-1, *greedy.shape[-2:])
-        if self.criterion["horizon"]:  # each value takes a sweep for every step, so the cache must hit
-            rows = np.array([_where_reached(self.mdp, row) for row in rows])
-        return _gaps(
-            self.optimum, np.reshape([self._value(row.tobytes()) for row in rows], greedy.shape[:-2])
-        )
+        values = [self._value(row.tobytes()) for row in rows]
+        return _gaps(self.optimum, np.reshape(values, greedy.shape[:-2]))
 
     def control(self, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
         """The measures of (runs, checkpoints, ...) greedy actions and, on a bandit, (..., A) pulls."""
@@ -127,20 +127,20 @@ def rms(errors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.mean(errors**2, axis=-1))
 
 
-def _shares(mdp: MDP, greedy: np.ndarray) -> np.ndarray:
+def _shares(mdp: MDP, greedy: bytes) -> np.ndarray:
     """(S, A) probabilities, shared equally among the greedy actions."""
-    tied = unpacked(greedy, mdp.n_actions)
+    tied = unpacked(np.frombuffer(greedy, np.uint8).reshape(mdp.n_states, -1), mdp.n_actions)
     shares = tied / tied.sum(axis=-1, keepdims=True)
     if mdp.masked:  # a masked action acts as the first legal one
         return np.bincount(mdp.acting_pairs().ravel(), shares.ravel(), shares.size).reshape(shares.shape)
     return shares
 
 
-def _where_reached(mdp: MDP, greedy: np.ndarray) -> np.ndarray:
-    """The same policy, with the first action in each state that it never reaches."""
-    return np.where(
-        _reached(mdp, _shares(mdp, greedy))[:, None], greedy, packed(np.arange(mdp.n_actions) == 0)
-    )
+def _where_reached(value: Callable[[bytes], float], mdp: MDP, greedy: bytes) -> float:
+    """The `value` of the same policy with the first action in each state that it never reaches."""
+    bits = np.frombuffer(greedy, np.uint8).reshape(mdp.n_states, -1).copy()
+    bits[~_reached(mdp, _shares(mdp, greedy))] = packed(np.arange(mdp.n_actions) == 0)
+    return value(bits.tobytes())
 
 
 def _reached(mdp: MDP, policy: np.ndarray) -> np.ndarray:
@@ -149,7 +149,7 @@ def _reached(mdp: MDP, policy: np.ndarray) -> np.ndarray:
 
 
 def _value(mdp: MDP, criterion: dict[str, Any], greedy: bytes) -> float:
-    policy = _shares(mdp, np.frombuffer(greedy, np.uint8).reshape(mdp.n_states, -1))
+    policy = _shares(mdp, greedy)
     if criterion["gamma"] == 0:
         return float(mdp.start @ (policy * mdp.mean_rewards).sum(axis=1))
     return evaluate(mdp, policy, **criterion).value
