@@ -57,10 +57,8 @@ def table_options(columns: list[str] | None, encoding: str | None) -> dict[str, 
 
 def with_table(pairs: list[str] | None, columns: list[str] | None, encoding: str | None) -> list[str]:
     """An environment's NAME=VALUE pairs, with those for reading its table."""
-    return [
-        *(pairs or []),
-        *(f"{name}={given!r}" for name, given in table_options(columns, encoding).items()),
-    ]
+    table = table_options(columns, encoding)
+    return (pairs or []) + [f"{name}={given!r}" for name, given in table.items()]
 
 
 def make_env(name: str, pairs: list[str] | None = None) -> "gym.Env[Any, Any]":

@@ -152,10 +152,8 @@ def print_table(env: str, results: "Results") -> None:
     from rl_agents.experiments import captions
     from rl_agents.experiments.frames import MEASURES
 
-    about, measures = (
-        results.settings,
-        results.measures[:3] if "regret" in results.frame else results.headline,
-    )
+    about = results.settings
+    measures = results.measures[:3] if "regret" in results.frame else results.headline
     shared, own = captions.agent_settings(about)
     table = Table("agent", *(MEASURES[name] for name in measures), box=box.SIMPLE_HEAD, pad_edge=False)
     if differ := any(own.values()):
@@ -169,9 +167,8 @@ def print_table(env: str, results: "Results") -> None:
     print(f"Means of {len(about['seeds']):,} seeds after {budget}, with 95% intervals")
     if shared:
         print(captions.shared_line(shared))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(
-        table
-    )
+    width = None if sys.stdout.isatty() else 1000  # a pipe gets each row on one line
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
     for line in captions.overruns(results.frame):
         print(line)
 

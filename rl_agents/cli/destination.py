@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,11 +43,9 @@ def write_new(path: Path, save: Callable[[Path], Any]) -> Path:
     suffix = "".join(path.suffixes[-2:]) if path.suffix == ".gz" else path.suffix
     for number in itertools.count(1):
         free = path.with_name(f"{path.name.removesuffix(suffix)}-{number}{suffix}") if number > 1 else path
-        try:
+        with suppress(FileExistsError):
             free.touch(exist_ok=False)  # only one process can succeed in this
             break
-        except FileExistsError:
-            continue
     try:
         save(free)
     except BaseException:

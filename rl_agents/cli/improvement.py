@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from rl_agents import Improvement
 
 MOST_STATES, MOST_ACTIONS = 20, 6  # that are spelled out; the saved table has all
+SHOWN = ["action", "behaviour", "probability", "count"]
 
 
 def summary(better: "Improvement", gamma: float) -> list[str]:
@@ -40,9 +41,7 @@ def summary(better: "Improvement", gamma: float) -> list[str]:
         rows = states.get_group(number).sort_values(["probability", "count"], ascending=False)
         moves = [
             f"{_text(action)} {before:.0%} -> {after:.0%} ({count:,} {'try' if count == 1 else 'tries'})"
-            for action, before, after, count in rows[
-                ["action", "behaviour", "probability", "count"]
-            ].to_numpy()
+            for action, before, after, count in rows[SHOWN].to_numpy()
         ]
         lines.append(f"  {_text(rows['state'].iloc[0])}: {listing(moves, MOST_ACTIONS)}")
     if len(better.changed) > MOST_STATES:

@@ -1,10 +1,14 @@
 """melon improve, melon fit and melon estimate"""
 
+import functools
+import inspect
 import json
 import math
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,11 +29,9 @@ if TYPE_CHECKING:
     from rl_agents import Log
 
 LONG = 2**21  # bytes of a log, from which the work takes long enough for a progress bar
-LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A table of logged steps.")]
 ExactLabels = Annotated[
     bool, typer.Option("--exact-labels", help="Labels such as Dry and dry differ, and are no typing mistake.")
 ]
-Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook that holds the log.")]
 OneStep = Annotated[
     bool, typer.Option("--one-step", help="Each row is a whole episode, as in a bandit's log.")
 ]
@@ -40,35 +42,72 @@ Start = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class LogFile:
+    """A log and how to read it. Each of these commands takes its fields as options."""
+
+    path: Annotated[Path, typer.Argument(metavar="LOG", help="A table of logged steps.")]
+    column: Columns = None
+    encoding: Encoding = None
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook that holds the log.")] = None
+    exact_labels: ExactLabels = False
+    one_step: OneStep = False
+    time_format: TimeFormat = None
+
+    def read(self) -> "Log":
+        from rl_agents import Log
+        from rl_agents.progress import progress_bar
+
+        options = table_options(self.column, self.encoding)
+        options |= {"sheet": self.sheet, "time_format": self.time_format}
+        with naming_unused_columns(), progress_bar("Reading", self.is_long()):
+            return Log.read(self.path, exact_labels=self.exact_labels, one_step=self.one_step, **options)
+
+    def is_long(self) -> bool:
+        """Whether to show progress. Only a terminal can redraw a bar."""
+        return sys.stderr.isatty() and self.path.expanduser().stat().st_size >= LONG
+
+    def destination(self, output: Path | None, force: bool) -> Destination | None:
+        if output and output.expanduser().exists() and output.expanduser().samefile(self.path.expanduser()):
+            raise ValueError(f"the output would replace the log {self.path}: choose another")
+        return Destination(output, force) if output else None
+
+
 def register(app: typer.Typer) -> None:
-    app.command()(improve)
-    app.command()(fit)
-    app.command()(estimate)
+    for command in improve, fit, estimate:
+        app.command()(_with_log_options(command))
+
+
+def _with_log_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads a signature, so show it the fields of `LogFile` in place of the first parameter."""
+    path, *shared = inspect.signature(LogFile).parameters.values()
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(LogFile(*[given.pop(field.name) for field in (path, *shared)]), **given)
+
+    run.__signature__ = inspect.Signature([path, *own, *shared])  # type: ignore[attr-defined]
+    return run
 
 
 def improve(
-    path: LogFile,
+    file: LogFile,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the policy, as .csv, .xlsx or .parquet.")
     ] = None,
     force: Force = False,
     gamma: Annotated[float | None, typer.Option(help="The discount. Default: 0.99.")] = None,
     start: Start = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    exact_labels: ExactLabels = False,
-    one_step: OneStep = False,
-    time_format: TimeFormat = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a policy that departs from a log only where the data supports it, and say what it gains."""
     from rl_agents import offline
     from rl_agents.problems import DEFAULT_GAMMA
 
-    destination, gamma = _destination(output, force, path), DEFAULT_GAMMA if gamma is None else gamma
-    log = _read_log(path, column, encoding, sheet, exact_labels, one_step, time_format)
-    better = offline.improve(log, gamma=gamma, start=_start(start), progress=_is_long(path))
+    destination, gamma = file.destination(output, force), DEFAULT_GAMMA if gamma is None else gamma
+    log = file.read()
+    better = offline.improve(log, gamma=gamma, start=_start(start), progress=file.is_long())
     saved = destination and destination.write(better.save)
     if as_json:
         fields = {
@@ -86,7 +125,7 @@ def improve(
 
 
 def fit(
-    path: LogFile,
+    file: LogFile,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the model, as a table or .npz.")
     ] = None,
@@ -96,20 +135,14 @@ def fit(
         float | None, typer.Option(help="The worth of a state with no logged step. Default: the worst.")
     ] = None,
     start: Start = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    exact_labels: ExactLabels = False,
-    one_step: OneStep = False,
-    time_format: TimeFormat = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a model from a log, and report what the log never tried."""
     from rl_agents import offline
     from rl_envs.checks import listing
 
-    destination = _destination(output, force, path)
-    log = _read_log(path, column, encoding, sheet, exact_labels, one_step, time_format)
+    destination = file.destination(output, force)
+    log = file.read()
     model = offline.fit_mdp(log, gamma=gamma, unseen_value=unseen_value, start=_start(start))
     saved = destination and destination.write(model.save)
     if as_json:
@@ -130,7 +163,7 @@ def fit(
 
 
 def estimate(
-    path: LogFile,
+    file: LogFile,
     policy: Annotated[
         str,
         typer.Argument(
@@ -154,12 +187,6 @@ def estimate(
     seed: Annotated[int, typer.Option(help="Seeds the bootstrap.")] = 0,
     policy_column: PolicyColumns = None,
     policy_encoding: PolicyEncoding = None,
-    column: Columns = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    exact_labels: ExactLabels = False,
-    one_step: OneStep = False,
-    time_format: TimeFormat = None,
     as_json: AsJson = False,
 ) -> None:
     """Estimate from a log what a new policy would earn."""
@@ -168,8 +195,8 @@ def estimate(
 
     if gamma is None:
         gamma = DEFAULT_GAMMA if horizon in (None, math.inf) else 1.0
-    target = read_policy(policy, policy_column, policy_encoding, exact_labels)
-    log = _read_log(path, column, encoding, sheet, exact_labels, one_step, time_format)
+    target = read_policy(policy, policy_column, policy_encoding, file.exact_labels)
+    log = file.read()
     found = offline.estimate(
         log,
         target,
@@ -180,7 +207,7 @@ def estimate(
         resamples=resamples,
         seed=seed,
         start=_start(start),
-        progress=_is_long(path),
+        progress=file.is_long(),
     )
     if as_json:
         interval = list(map(finite, found.interval))
@@ -200,41 +227,6 @@ def estimate(
             f"It reaches {found.optimism:.2g} lower in case the policy was chosen from this log. "
             "To choose one safely: melon improve"
         )
-
-
-def _read_log(
-    path: Path,
-    columns: list[str] | None,
-    encoding: str | None,
-    sheet: str | None,
-    exact_labels: bool,
-    one_step: bool,
-    time_format: str | None,
-) -> "Log":
-    from rl_agents import Log
-    from rl_agents.progress import progress_bar
-
-    options = table_options(columns, encoding)
-    with naming_unused_columns(), progress_bar("Reading", _is_long(path)):
-        return Log.read(
-            path,
-            sheet=sheet,
-            exact_labels=exact_labels,
-            one_step=one_step,
-            time_format=time_format,
-            **options,
-        )
-
-
-def _is_long(log: Path) -> bool:
-    """Whether to show progress. Only a terminal can redraw a bar."""
-    return sys.stderr.isatty() and log.expanduser().stat().st_size >= LONG
-
-
-def _destination(output: Path | None, force: bool, log: Path) -> Destination | None:
-    if output and output.expanduser().exists() and output.expanduser().samefile(log.expanduser()):
-        raise ValueError(f"the output would replace the log {log}: choose another")
-    return Destination(output, force) if output else None
 
 
 def _start(states: list[str] | None) -> dict[str, float] | None:

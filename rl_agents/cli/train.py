@@ -54,14 +54,9 @@ def train(
         if len(makers) > 1 or not isinstance(learner, rl.Learner):
             raise ValueError("train takes one tabular agent: use `melon compare` for lists and deep agents")
 
+    steps = 100_000 if steps is episodes is None else steps
     with compile_notice(), _until_interrupt() as carry_on:
-        learner.learn(
-            100_000 if steps is episodes is None else steps,
-            episodes,
-            progress=True,
-            callback=carry_on,
-            every=5000,
-        )
+        learner.learn(steps, episodes, progress=True, callback=carry_on, every=5000)
         saved = destination and destination.write(learner.save)
         _report(learner)
     if saved:
@@ -83,11 +78,8 @@ def _until_interrupt() -> Iterator[Callable[[Any], bool]]:
 
     # Windows has no SIGHUP, and under nohup it stays ignored.
     known = (number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP"))
-    before = {
-        n: signal.signal(n, note)
-        for n in known
-        if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN
-    }
+    heeded = [n for n in known if n == signal.SIGINT or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, note) for number in heeded}
     try:
         yield lambda learner: not heard
     finally:
