@@ -15,14 +15,7 @@ from rl_envs import checks
 from rl_envs.wrappers import time_limit
 
 MAX_EPISODE_STEPS = 1_000_000
-STEP = [
-    ("state", "i4"),
-    ("action", "i4"),
-    ("reward", "f8"),
-    ("next_state", "i4"),
-    ("terminated", "?"),
-    ("probability", "f8"),
-]
+STEP = "state", "action", "reward", "next_state", "terminated", "probability"
 
 
 def collect(
@@ -73,13 +66,13 @@ def collect(
             if endless and length == MAX_EPISODE_STEPS and not over:
                 raise ValueError(f"an episode has not ended in {length:,} steps: cut it with max_steps")
         offsets.append(len(steps))
-    table = np.array(steps, dtype=STEP)
+    table = np.array(steps, np.dtype({"names": STEP, "formats": ["i4", "i4", "f8", "i4", "?", "f8"]}))
+    domain = behaviour.domain
     if not np.isfinite(table["reward"]).all():
         raise ValueError(f"{env} paid a reward that is not finite")
-    columns = {name: table[name].copy() for name, _ in STEP}
-    domain = behaviour.domain
-    known: Any = {"mask": behaviour.legal, "spaces": domain.spaces, "advised": domain.advised}
-    return Log(domain.states, domain.actions, np.array(offsets), **columns | known)
+    fields: Any = {name: table[name].copy() for name in STEP}
+    fields |= {"mask": behaviour.legal, "spaces": domain.spaces, "advised": domain.advised}
+    return Log(domain.states, domain.actions, np.array(offsets), **fields)
 
 
 class Behaviour:

@@ -101,9 +101,8 @@ def estimate(
     gamma = checks.number("gamma", gamma, 0, 1)
     sampling = checks.choice("method", method, METHODS) not in ("model", "doubly_robust")
     confidence = checks.number("confidence", confidence, 0.5, 0.999)
-    bootstrap = Bootstrap(
-        log.n_episodes, checks.integer("resamples", resamples, 20, 100_000), confidence, seed
-    )
+    resamples = checks.integer("resamples", resamples, 20, 100_000)
+    bootstrap = Bootstrap(log.n_episodes, resamples, confidence, seed)
     _check_start(log, start, method)
     horizon, starts = _horizon(log, horizon, sampling), log.starts(start)
 
@@ -113,23 +112,23 @@ def estimate(
         reached = _reached(model, shares, starts)
         target.refuse(reached & ~target.table.any(axis=1) & (model.visits > 0))
         chosen, logged = shares[model.pair_of_step], _behaviour(model, behaviour)
-        weights = ImportanceWeights(log, chosen, logged, horizon)
+        weights = ImportanceWeights(log, chosen / np.maximum(logged, np.finfo(float).tiny), gamma, horizon)
         show(0.3)
 
         # Where the log's own policy has untried actions, those that it did try are a fair sample of them.
         gaps = np.flatnonzero(reached & (model.by_state(shares) < 1 - 1e-12))
         own = len(gaps) > 0 and np.allclose(chosen, logged, rtol=ROUNDING, atol=0)
-        fitted = ModelEstimate(model, model.frequency if own else shares, gamma, horizon, starts)
-        unsupported = fitted.chance_of_leaving(model.frequency if own else shares)
+        followed = model.frequency if own else shares
+        fitted = ModelEstimate(model, followed, gamma, horizon, starts)
+        unsupported = fitted.chance_of_leaving(followed)
         # True importance weights need no action to have been tried: what they lack shows in their sum.
         by_weights = sampling and (behaviour is not None or log.probability is not None)
         check_support(log, target, gaps, unsupported, max_unsupported, by_weights or not log.reward.any())
         show(0.7)
 
-        returns = weights.returns(log, gamma)
-        span = np.array([min(returns.min(), fitted.value), max(returns.max(), fitted.value)])
+        span = np.array([min(weights.returns.min(), fitted.value), max(weights.returns.max(), fitted.value)])
         if sampling:
-            value, margins = importance_sampling(log, weights, gamma, method, bootstrap, span)
+            value, margins = importance_sampling(weights, method, bootstrap, span)
         else:
             corrected = weights if method == "doubly_robust" else None
             value, margins = fitted.answer(bootstrap, corrected, start is None, own)
@@ -167,9 +166,8 @@ def _horizon(log: Log, given: float | None, sampling: bool) -> float:
     seen = int(cut.min()) if len(cut) and sampling else math.inf
     if given is None:
         # A model carries a cut episode on, so only a cut that no episode got past limits what the log shows.
-        return (
-            min(seen, int(cut.max())) if len(cut) and (sampling or cut.max() == log.lengths.max()) else seen
-        )
+        limited = len(cut) and (sampling or cut.max() == log.lengths.max())
+        return min(seen, int(cut.max())) if limited else seen
     horizon = given if given == math.inf else checks.integer("horizon", given, 1, 10_000_000)
     if horizon > seen:
         raise ValueError(

@@ -30,7 +30,6 @@ EVIDENCE = 0.5, 3.0
 TOGETHER = 1.64  # standard deviations by which the gain must exceed 0, which is a chance of 95%
 MAX_ITERATIONS = 20
 SETTLED = 0.003  # iteration stops when it changes the gain by less than this share
-EVIDENCE_COLUMNS = "changed", "behaviour", "count", "advantage"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,20 +139,18 @@ def improve(
     margin = np.inf  # one step shows no spread, and a log with no reward does not show how large one would be
     if len(log) > 1 and log.reward.any():
         margin = stdtrit(len(log) - 1, (1 + confidence) / 2) * np.hypot(error, baseline.error)
-    evidence = (
-        model.total(policy != model.frequency) > 0,
-        model.frequency,
-        model.tries.astype(int),
-        model.centred(posterior.shrunk.Q, model.frequency),
-    )
-    pairs = {"state": model.state, "action": model.action, "probability": policy}
-    return Improvement(
-        gain,
-        (float(gain - margin), float(gain + margin + unseen)),
-        float(baseline.start @ baseline.V),
-        log.domain._replace(terminal=model.visits == 0),
-        pairs | dict(zip(EVIDENCE_COLUMNS, evidence, strict=True)),
-    )
+    pairs = {
+        "state": model.state,
+        "action": model.action,
+        "probability": policy,
+        "changed": model.total(policy != model.frequency) > 0,
+        "behaviour": model.frequency,
+        "count": model.tries.astype(int),
+        "advantage": model.centred(posterior.shrunk.Q, model.frequency),
+    }
+    interval = float(gain - margin), float(gain + margin + unseen)
+    domain = log.domain._replace(terminal=model.visits == 0)
+    return Improvement(gain, interval, float(baseline.start @ baseline.V), domain, pairs)
 
 
 def _search(baseline: Baseline, show: Callable[[float], None]) -> tuple[np.ndarray, QPosterior, Gain]:

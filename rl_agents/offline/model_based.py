@@ -118,9 +118,8 @@ class ModelEstimate:
             return 0.0
         moved = self.taken - visits[model.state] * model.frequency
         # Among ties, the noise in the gaps lowers Stein's estimate by the root of 2.
-        luck = (
-            math.sqrt(2) * model.by_state(self.taken * (self.policy == 1)) @ posterior.luck(posterior.means)
-        )
+        certain = model.by_state(self.taken * (self.policy == 1))
+        luck = math.sqrt(2) * certain @ posterior.luck(posterior.means)
         flattery = max(moved @ (posterior.means - posterior.shrunk.Q), luck)
         doubt = deviations * math.sqrt(posterior.doubt_of(moved))
         return max(float(flattery + math.hypot(doubt, margin) - margin), 0.0)

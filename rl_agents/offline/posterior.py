@@ -190,10 +190,8 @@ class QPosterior:
         states = np.count_nonzero(self.model.visits)
         limit = chdtri(np.arange(1, rivals.max() + 2), FALSE_ALARMS / states)[rivals - 1]
         residuals = self.model.centred(self.means - self.trend, share)
-        excess, free = (
-            self.model.total(precision * residuals**2) - limit,
-            self.model.total(precision * (1 - share)),
-        )
+        excess = self.model.total(precision * residuals**2) - limit
+        free = self.model.total(precision * (1 - share))
         return np.maximum(excess, 0) / np.where(free > 0, free, np.inf)
 
     def _shrink(self, spread: float) -> Shrunk:

@@ -8,21 +8,20 @@ from rl_agents.offline.log import Log
 class ImportanceWeights:
     """Covers the steps before `horizon`. A step's weight is the product of its episode's ratios so far."""
 
-    def __init__(self, log: Log, target: np.ndarray, behaviour: np.ndarray, horizon: float) -> None:
-        from rl_agents.learning.parts.importance import ratio
-
+    def __init__(self, log: Log, ratios: np.ndarray, gamma: float, horizon: float) -> None:
         self.steps = np.flatnonzero(log.times < horizon)
-        self.time = log.times[self.steps]
+        self.time, self.reward, self.gamma = log.times[self.steps], log.reward[self.steps], gamma
         self.lengths = np.minimum(log.lengths, horizon).astype(np.int64)
         self.first = np.cumsum(self.lengths) - self.lengths
-        ratios = ratio(target[self.steps], np.maximum(behaviour[self.steps], np.finfo(float).tiny))
-        refused = ratios == 0
-        self.logs = self._running(np.log(ratios + refused))
+        refused = ratios[self.steps] == 0
+        self.logs = self._running(np.log(ratios[self.steps] + refused))
         self.logs[self._running(refused.astype(np.int64)) > 0] = -np.inf
+        discounts = gamma ** np.arange(self.lengths.max())
+        self.returns = self.by_episode(discounts[self.time] * self.reward)  # discounted, but not weighted
 
     def _running(self, values: np.ndarray) -> np.ndarray:
         """Running sums within episodes. Taking each total off again keeps the sum small, and so precise."""
-        values[self.first[1:]] -= np.add.reduceat(values, self.first)[:-1]
+        values[self.first[1:]] -= self.by_episode(values)[:-1]
         return np.cumsum(values)
 
     def after(self, steps: float = np.inf) -> np.ndarray:
@@ -39,11 +38,6 @@ class ImportanceWeights:
 
     def by_episode(self, values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, self.first)
-
-    def returns(self, log: Log, gamma: float) -> np.ndarray:
-        """Each episode's discounted return, unweighted."""
-        discounts = gamma ** np.arange(self.lengths.max())
-        return self.by_episode(discounts[self.time] * log.reward[self.steps])
 
 
 def rescaled(logs: np.ndarray) -> tuple[np.ndarray, float]:
