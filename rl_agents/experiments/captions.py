@@ -16,9 +16,8 @@ def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[
     """The settings that all learners share, and each agent's others, less those that its name gives."""
     agents, own = settings["agents"], {}
     for name, about in agents.items():
-        peers = [
-            p for p in agents.values() if p["class"] == about["class"] or ("rule" in p and "rule" in about)
-        ]
+        ours = "rule" in about  # our learners are compared with each other, and others within their class
+        peers = [p for p in agents.values() if p["class"] == about["class"] or (ours and "rule" in p)]
         own[name] = [
             _setting(key, value)
             for key, value in about.items()
@@ -83,9 +82,9 @@ def with_interval(mean: float, low: float, high: float) -> str:
     if not math.isfinite(mean):
         return "" if math.isnan(mean) else str(mean)
     margin = max(high - mean, mean - low)
-    if margin > 1e-9 * abs(mean):
-        decimals = max(0, 1 - math.floor(math.log10(margin)))
-        form = f"z.{decimals}f"
-    else:  # one seed, or all agree
-        low, high, form = *((mean, mean) if math.isfinite(margin) else (low, high)), "z.4g"
-    return f"{mean:{form}}" + (f" [{low:{form}}, {high:{form}}]" if math.isfinite(margin) else "")
+    if not math.isfinite(margin):  # one seed
+        return f"{mean:z.4g}"
+    if margin <= 1e-9 * abs(mean):  # all agree
+        return f"{mean:z.4g} [{mean:z.4g}, {mean:z.4g}]"
+    form = f"z.{max(0, 1 - math.floor(math.log10(margin)))}f"
+    return f"{mean:{form}} [{low:{form}}, {high:{form}}]"

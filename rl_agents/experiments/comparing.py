@@ -28,7 +28,7 @@ from rl_agents.learning.control.value_iteration import ValueIteration
 from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.learning.parts import storage
+from rl_agents.learning.parts.experience import Experience
 from rl_agents.problems import discount
 from rl_agents.progress import progress_bar
 from rl_agents.spaces import Numbering
@@ -112,14 +112,11 @@ def compare(
             raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
         settings["agents"][name] = described(agent) if ours else described_external(agent)
         settings["fingerprints"]["agents"][name] = fingerprint(maker, type(agent), _as_made(agent))
+        target = agent.policy if isinstance(agent, Predictor) else None
+        compiled = ours and agent.loop == "compiled"
         copyable = ours and many_seeds.can_copy(maker, agent, seeds)
-        kind = (
-            not ours,
-            agent.policy if isinstance(agent, Predictor) else None,
-            ours and agent.loop == "compiled",
-            copyable,
-            copyable and source.testbed and gamma == 0 and not isinstance(agent, (Predictor, ValueIteration)),
-        )
+        testbeds = source.testbed and gamma == 0 and not isinstance(agent, (Predictor, ValueIteration))
+        kind = not ours, target, compiled, copyable, copyable and testbeds
         for batch, some in enumerate(batches(seeds, budget, shape)):
             tasks[number, batch] = Task(source, maker, some, budget, scorer, shape, *kind)
     first.close()
@@ -138,9 +135,8 @@ def compare(
             show(len(done) / len(tasks))
 
     by_agent = [[done[key] for key in tasks if key[0] == number] for number in range(len(makers))]
-    variants = {
-        name: (m.family, m.varied) for name, m in makers.items() if isinstance(m, Variant) and m.varied
-    }
+    grids = {name: maker for name, maker in makers.items() if isinstance(maker, Variant) and maker.varied}
+    variants = {name: (maker.family, maker.varied) for name, maker in grids.items()}
     whole = Results(*gathered(by_agent, settings, variants))
     if store:
         whole._fill(store)
@@ -150,8 +146,14 @@ def compare(
 def _as_made(agent: Any) -> Any:
     """What a new agent holds, which shows settings that its maker read from a file or the like."""
     if isinstance(agent, Learner):
-        parts = [leaf for leaf in storage.leaves(agent.rule) if ".seen." not in f".{leaf[0]}"]
-        return type(agent.rule), parts, agent.parameters
+        return _without_experience(agent.rule), agent.parameters
     if external_agents.trains_itself(agent):  # its vector environment notes the time
         return {name: part for name, part in vars(agent).items() if not name.endswith("env")}
     return agent
+
+
+def _without_experience(part: Any) -> Any:
+    """A rule or a part of one, less its random numbers and counts."""
+    if not isinstance(part, tuple):
+        return part
+    return type(part), [_without_experience(inner) for inner in part if not isinstance(inner, Experience)]

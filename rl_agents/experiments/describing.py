@@ -21,17 +21,16 @@ def described(value: Any) -> Any:
     if isinstance(value, MDP):
         return repr(value)
     if hasattr(type(value), "_asdict"):
-        return {"class": described(type(value))} | described(value._asdict())
+        return described({"class": type(value)} | value._asdict())
     if isinstance(value, dict):
         return {str(key): described(part) for key, part in value.items()}
     if isinstance(value, (list, tuple, range)):
         return [described(part) for part in value]
     if isinstance(value, Learner):
-        return {"class": described(type(value)), "rule": described(type(value.rule))} | described(
-            {name: given for name, given in value.parameters.items() if name != "seed"}
-        )
+        parameters = {name: given for name, given in value.parameters.items() if name != "seed"}
+        return described({"class": type(value), "rule": type(value.rule)} | parameters)
     if isinstance(value, gym.Env):
-        return _environment(value)
+        return described(_environment(value))
     return getattr(value, "__qualname__", type(value).__qualname__)
 
 
@@ -42,7 +41,7 @@ def described_external(agent: Any) -> dict[str, Any]:
         for name, value in getattr(agent, "__dict__", {}).items()
         if isinstance(value, (bool, int, float, str)) and name != "seed" and not name.startswith("_")
     }
-    return {"class": described(type(agent))} | described(found)
+    return described({"class": type(agent)} | found)
 
 
 def digest(*arrays: np.ndarray) -> str:
@@ -52,10 +51,8 @@ def digest(*arrays: np.ndarray) -> str:
 def _environment(env: Env) -> dict[str, Any]:
     spec = env.unwrapped.spec
     return {
-        "id": spec.id if spec else described(type(env.unwrapped)),
-        "arguments": described(spec.kwargs if spec else {}),
+        "id": spec.id if spec else type(env.unwrapped),
+        "arguments": spec.kwargs if spec else {},
         "time_limit": time_limit(env),
-        "wrappers": [
-            [described(type(w)), described(getattr(w, "_saved_kwargs", None))] for w in wrappers(env)
-        ],
+        "wrappers": [(type(wrapper), getattr(wrapper, "_saved_kwargs", None)) for wrapper in wrappers(env)],
     }

@@ -41,9 +41,8 @@ class EnvSource:
             fixed = ours and not seeded and arguments.get("seed", 0) is not None
             if str(spec.entry_point).startswith("gymnasium.envs.toy_text."):
                 fixed = spec.kwargs.get("map_name", "") is not None  # with none, a lake is random
-            return cls(
-                partial(gym.make, spec), fixed, seeded, seeded
-            )  # a spec needs no registration in a worker
+            # A spec, unlike an id, needs no registration in a worker.
+            return cls(partial(gym.make, spec), fixed, seeded, seeded)
         if isinstance(env, gym.Env) and not arguments:
             return cls(partial(copy.deepcopy, env), fixed=True)
         if not callable(env):

@@ -11,7 +11,7 @@ import numpy as np
 from rl_agents.experiments.design import Maker
 from rl_agents.learning.engine.checkpoints import Checkpoints, packed
 from rl_agents.learning.engine.learner import Env
-from rl_agents.learning.engine.training import ENDLESS_EPISODE
+from rl_agents.learning.engine.training import endless_watch
 from rl_agents.learning.parts.randomness import seeded
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.reader import PolicyTable
@@ -46,12 +46,12 @@ def check(name: str, agent: Any, env: Env, by_episode: bool) -> None:
 class Recorder(Transparent):
     """Counts what happens, and fills each checkpoint just before the next step, after any learning."""
 
-    def __init__(self, env: Env, rows: Checkpoints, marks: list[int]) -> None:
+    def __init__(self, env: Env, rows: Checkpoints) -> None:
         super().__init__(env)
-        self.rows, self.marks = rows, marks[::-1]
+        self.rows, self.endless = rows, endless_watch(env) if rows.by_episode else None
         self.domain = Domain.of_env(env)
         self.actions = self.domain.numberings()[1]
-        self.row = -1  # the latest one filled
+        self.row = 0  # the next to fill
         self.agent: Any = None
         self.observation: Any = None
         self.last: tuple[Any, Any] = None, None  # the observation and action that the latest step began with
@@ -75,23 +75,24 @@ class Recorder(Transparent):
         self.pulls[self.actions.number(action)] += 1
         if terminated or truncated:
             self._end_episode()
-        if self.rows.by_episode and self.length > ENDLESS_EPISODE:
-            raise RuntimeError(
-                f"an episode has not ended in {ENDLESS_EPISODE:,} steps: set max_episode_steps"
-            )
+        if self.endless:
+            self.endless(self.length)
         return result
 
     def _end_episode(self) -> None:
         self.episodes, self.length, self.finished_reward = self.episodes + 1, 0, self.reward
 
+    @property
+    def done(self) -> bool:
+        return self.row == len(self.rows.totals)
+
     def take_if_due(self) -> None:
         rows = self.rows
-        if self.marks and (self.episodes if rows.by_episode else self.steps) >= self.marks[-1]:
-            self.marks.pop()
-            self.row = row = self.row + 1
-            rows.totals[row] = self.steps, self.episodes, self.reward, self.finished_reward
+        if rows.due(self.row, self):
+            rows.totals[self.row] = self.steps, self.episodes, self.reward, self.finished_reward
             if rows.greedy.shape[1]:
-                rows.pulls[row] = self.pulls
+                rows.pulls[self.row] = self.pulls
+            self.row += 1
             self.note_policy()
 
     def note_policy(self) -> None:
@@ -99,7 +100,7 @@ class Recorder(Transparent):
         rows = self.rows
         if rows.greedy.shape[1]:
             chosen = PolicyTable(self.agent, self.domain).table.argmax(axis=1)
-            rows.greedy[self.row] = packed(chosen[:, None] == np.arange(len(self.pulls)))
+            rows.greedy[self.row - 1] = packed(chosen[:, None] == np.arange(len(self.pulls)))
 
     def verify(self, step: dict[str, Any], _: Any) -> bool:
         """SB3's callback, with its local variables. The model must see each step just as we saw it."""
@@ -121,9 +122,9 @@ class Recorder(Transparent):
         return True
 
 
-def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, marks: list[int]) -> int:
+def record(maker: Maker, env: Env, seed: int, rows: Checkpoints) -> int:
     """Train a new agent, filling a row at each mark. Gives the number of steps that it took."""
-    recorder = Recorder(env, rows, marks)
+    recorder = Recorder(env, rows)
     with TURN, _one_torch_thread():
         recorder.agent = agent = maker(recorder, seed=seed)
         try:
@@ -137,16 +138,16 @@ def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, marks: list[int
 
 
 def _learn(agent: Any, recorder: Recorder) -> None:
-    agent.learn(recorder.marks[0], callback=recorder.verify)
+    agent.learn(int(recorder.rows.marks[:-1].max()), callback=recorder.verify)
     recorder.take_if_due()
-    if recorder.marks:
+    if not recorder.done:
         raise ValueError(f"{type(agent).__name__} stopped after {recorder.steps:,} steps. It {OWN_ENV}")
     recorder.note_policy()  # `learn` finishes its rollout, past the budget if need be, and then updates
 
 
 def _act_and_observe(agent: Any, recorder: Recorder, seed: int) -> None:
     observation, info = recorder.reset(seed=seeded(seed)[1])
-    while recorder.marks:
+    while not recorder.done:
         action = agent.act(observation, info)
         after, reward, terminated, truncated, info = recorder.step(action)
         agent.observe(observation, action, reward, after, terminated, truncated, info)

@@ -58,11 +58,11 @@ def parameter_study(results: Statistics, measure: str, average: bool) -> Figure:
     figure, (axes,) = _figure(results, 1)
     summary = results.summary(average=average)[[measure, f"{measure}_low", f"{measure}_high"]]
     summary.columns = ["mean", "low", "high"]
-    points, parameters = defaultdict(dict), {}  # type: ignore[var-annotated]
+    points: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for name, (family, varied) in results.variants.items():
         *others, (parameter, value) = varied.items()
-        parameters[parameter] = None
         points[" ".join([family, *(setting(*other) for other in others)]), parameter][name] = value
+    parameters = dict.fromkeys(parameter for _, parameter in points)
     values = [value for line in points.values() for value in line.values()]
     numeric = all(isinstance(value, (int, float)) for value in values)
     lines = {}
@@ -74,19 +74,16 @@ def parameter_study(results: Statistics, measure: str, average: bool) -> Figure:
     if numeric and min(values) > 0 and max(values) > 30 * min(values):
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
-    axes.set(
-        xlabel=", ".join(parameters),
-        ylabel=MEASURES[measure] + (", averaged over the run" if average else ""),
-    )
+    axes.set_xlabel(", ".join(parameters))
+    axes.set_ylabel(MEASURES[measure] + (", averaged over the run" if average else ""))
     return _with_legend(figure, lines, {})
 
 
 def _figure(results: Statistics, panels: int) -> tuple[Figure, list[Axes]]:
     figure = Canvas(figsize=(3 + 4.4 * panels, 4.2), dpi=110, layout="constrained")
     name, seeds = results.settings["env"]["id"].split()[0], len(results.settings["seeds"])
-    figure.suptitle(
-        f"{name}: mean of {seeds:,} seeds with 95% intervals" if seeds > 1 else name, **font(name)
-    )
+    title = f"{name}: mean of {seeds:,} seeds with 95% intervals" if seeds > 1 else name
+    figure.suptitle(title, **font(name))
     row = list(figure.subplots(1, panels, squeeze=False)[0])
     for axes in row:
         axes.spines[["top", "right"]].set_visible(False)
@@ -97,14 +94,8 @@ def _figure(results: Statistics, panels: int) -> tuple[Figure, list[Axes]]:
 def _band(axes: Axes, number: int, x: Any, table: Any, marker: str = "") -> Any:
     colour, dashes = LINE_COLOURS[number % len(LINE_COLOURS)], DASHES[number % len(DASHES)]
     axes.fill_between(x, table["low"], table["high"], color=colour, alpha=0.15, linewidth=0)
-    return axes.plot(
-        x,
-        table["mean"],
-        color=colour,
-        linestyle=dashes,
-        marker=marker or ("o" if len(x) == 1 else ""),
-        markersize=4,
-    )[0]
+    marker = "o" if len(x) == 1 else marker  # a lone point makes no line
+    return axes.plot(x, table["mean"], color=colour, linestyle=dashes, marker=marker, markersize=4)[0]
 
 
 def _optimum(results: Statistics, measure: str) -> float | None:
@@ -131,10 +122,9 @@ def _with_legend(figure: Figure, lines: dict[Any, Any], settings: dict[str, list
     """Names the lines, each above its settings. That of the optimum has the key None, and comes last."""
     keys, names = sorted(lines, key=lambda key: key is None), []
     for number, key in enumerate(keys):
-        own = [shown([text], 0, 60) for text in settings.get(key, [])]
-        below = textwrap.wrap(
-            ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in own), 36, break_long_words=False
-        )
+        # Lines break between settings, not within one.
+        own = [shown([text], 0, 60).replace(" ", "\N{NO-BREAK SPACE}") for text in settings.get(key, [])]
+        below = textwrap.wrap(", ".join(own), 36, break_long_words=False)
         name = "optimum" if key is None else shown(keys, number, 100)
         names.append("\n  ".join([name, *below]).replace("\N{NO-BREAK SPACE}", " "))
     rows = "\n".join(names).splitlines()

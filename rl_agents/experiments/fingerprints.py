@@ -14,6 +14,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterator
+from operator import methodcaller
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -101,9 +102,7 @@ def _parts(value: Any) -> Any:
             return kind, value.__wrapped__
         if kind.__module__.startswith("torch") and hasattr(value, "detach"):
             return kind, value.detach().cpu().numpy()
-    reduced = (
-        copyreg.dispatch_table[kind](value) if kind in copyreg.dispatch_table else value.__reduce_ex__(4)
-    )
+    reduced = copyreg.dispatch_table.get(kind, methodcaller("__reduce_ex__", 4))(value)
     if isinstance(reduced, str):  # a global of some module
         return kind, reduced, None if _library(kind.__module__) else vars(value)
     return kind, *(list(part) if isinstance(part, Iterator) else part for part in reduced)
@@ -160,10 +159,9 @@ def _reads(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
 
 def _is_importable(code: Any) -> bool:
     """Whether its name says what it is, which is not so for one that a function made."""
-    module = sys.modules.get(code.__module__)
-    found = functools.reduce(
-        lambda owner, name: getattr(owner, name, None), code.__qualname__.split("."), module
-    )
+    found = sys.modules.get(code.__module__)
+    for name in code.__qualname__.split("."):
+        found = getattr(found, name, None)
     return found is code or (isinstance(code, type) and not code.__flags__ & HEAP_TYPE)
 
 

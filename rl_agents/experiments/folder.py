@@ -99,9 +99,8 @@ class Folder:
         changed = [name for name in now | before if json.dumps(before.get(name)) != json.dumps(now.get(name))]
         if changed:
             named = ", ".join(name for name in changed if name != "fingerprints")
-            cause = (
-                f"other {named}" if named else _change(before.get("fingerprints"), now.get("fingerprints"))
-            )
+            marks = before.get("fingerprints"), now.get("fingerprints")
+            cause = f"other {named}" if named else _change(*marks)
             raise FileExistsError(
                 f"{self.path} holds a different experiment ({cause}): choose a new folder, "
                 "or open this one with Results.load"

@@ -30,27 +30,17 @@ def gathered(by_agent: list[list[Columns]], settings: dict[str, Any], variants: 
         if np.array_equal(columns.get("trained_steps", ()), columns["step"]):
             del columns["trained_steps"]
         labels = {"agent": name, "seed": np.repeat(seeds, len(marks))}
-        varied = {
-            k: v if isinstance(v, (int, float)) else str(v)
-            for k, v in variants.get(name, ("", {}))[1].items()
-        }
-        frames.append(
-            pd.DataFrame(varied | labels | {k: v.ravel() for k, v in columns.items()})[
-                list(labels | varied | columns)
-            ]
-        )
+        _, varied = variants.get(name, ("", {}))
+        varied = {k: v if isinstance(v, (int, float)) else str(v) for k, v in varied.items()}
+        frame = pd.DataFrame(varied | labels | {k: v.ravel() for k, v in columns.items()})
+        frames.append(frame[list(labels | varied | columns)])
         if "optimum" in parts[0]:
             optimum = float(np.concatenate([part["optimum"] for part in parts]).mean())
         if len(seeds) > 1 and all(np.isfinite(part.get("error_sum", np.nan)).all() for part in parts):
             # The mean square error is bias squared plus variance, each averaged over the states.
             bias_squared = np.mean((sum(part["error_sum"] for part in parts) / len(seeds)) ** 2, axis=1)
             variance = np.maximum(0, np.mean(columns["rms_error"] ** 2, axis=0) - bias_squared)
-            spread = {
-                "agent": name,
-                settings["unit"]: marks,
-                "bias": np.sqrt(bias_squared),
-                "variance": variance,
-            }
-            spreads.append(pd.DataFrame(spread))
+            rows = pd.DataFrame({"agent": name, settings["unit"]: marks})
+            spreads.append(rows.assign(bias=np.sqrt(bias_squared), variance=variance))
     bias_variance = pd.concat(spreads, ignore_index=True) if spreads else pd.DataFrame()
     return pd.concat(frames, ignore_index=True), settings, optimum, bias_variance, variants

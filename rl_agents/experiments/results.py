@@ -9,6 +9,8 @@ import pandas as pd
 from rl_agents.experiments import captions, loading
 from rl_agents.experiments.folder import Folder
 from rl_agents.experiments.statistics import Statistics
+from rl_envs.files.atomic import replacing
+from rl_envs.files.tables import write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -72,17 +74,12 @@ class Results(Statistics):
 
         - `path`: a .csv file, which gets `frame`. Any other path becomes a folder that `load` opens.
         """
-        from rl_envs.files.tables import write_table
-
         if Path(path).suffix.lower() == ".csv":
             write_table(self.frame, path)
         else:
             self._fill(Folder(path, self.settings))
 
     def _fill(self, folder: Folder) -> None:
-        from rl_envs.files.atomic import replacing
-        from rl_envs.files.tables import write_table
-
         where = folder.path
         folder.store_results(self.frame, self.optimum, self.bias_variance, self.variants)
         write_table(self.frame, where / "results.csv")

@@ -22,7 +22,7 @@ from rl_envs.envs.stand_ins import stand_in
 class Group(NamedTuple):
     """Runs in a row that face one problem, or testbeds that differ only in their `means`."""
 
-    runs: slice
+    seeds: list[int]
     env: Env
     means: np.ndarray | None = None
 
@@ -47,18 +47,16 @@ class Task:
         An external agent adds `trained_steps`, which ends past the budget if it had a rollout to finish.
         """
         parts, report = [], partial(_check, stop)
+        shape, predicts = self.shape if self.scorer else (0, 0), self.target is not None
         for group in self._groups():
-            seeds = self.seeds[group.runs]
-            shape, predicts = self.shape if self.scorer else (0, 0), self.target is not None
-            rows = Checkpoints.blank(
-                np.tile(self.budget.marks, len(seeds)), self.budget.unit == "episode", shape, predicts
-            )
+            marks = np.tile(self.budget.marks, len(group.seeds))
+            rows = Checkpoints.blank(marks, self.budget.unit == "episode", shape, predicts)
             if self.external:
-                steps = external_agents.record(self.maker, group.env, seeds[0], rows, list(self.budget.marks))
+                steps = external_agents.record(self.maker, group.env, group.seeds[0], rows)
                 parts.append(self._measures(group, rows, None))
                 parts[-1]["trained_steps"] = np.append(parts[-1]["step"][0, :-1], steps)[None]
             else:
-                parts.append(self._measures(group, rows, self._train(group, seeds, rows, report)))
+                parts.append(self._measures(group, rows, self._train(group, rows, report)))
             if not self.compiled:
                 group.env.close()
         error_sums = [part.pop("error_sum") for part in parts if "error_sum" in part]
@@ -69,37 +67,36 @@ class Task:
         source, seeds = self.source, self.seeds
         # A seeded reset makes an environment of the compiled loop as good as new. Others may remember things.
         if source.fixed and self.compiled and (self.copyable or self.target is None):
-            yield Group(slice(None), source.make(seeds[0]))
+            yield Group(seeds, source.make(seeds[0]))
         elif self.testbeds:
-            yield Group(slice(None), source.make(seeds[0]), means_of_testbeds(self.shape[1], seeds))
+            yield Group(seeds, source.make(seeds[0]), means_of_testbeds(self.shape[1], seeds))
         elif not self.copyable:
-            yield from (Group(slice(run, run + 1), source.make(seed)) for run, seed in enumerate(seeds))
+            yield from (Group([seed], source.make(seed)) for seed in seeds)
         else:
             first, env = 0, source.make(seeds[0])
             problem = _problem(env)
             for run in range(1, len(seeds)):
                 if (found := _problem(other := source.make(seeds[run]))) != problem or not found:
-                    yield Group(slice(first, run), env)
+                    yield Group(seeds[first:run], env)
                     first, env, problem = run, other, found
-            yield Group(slice(first, None), env)
+            yield Group(seeds[first:], env)
 
-    def _train(self, group: Group, seeds: list[int], rows: Checkpoints, report: Callable[[], Any]) -> Learner:
+    def _train(self, group: Group, rows: Checkpoints, report: Callable[[], Any]) -> Learner:
         """Fill the rows. Gives the last agent made."""
-        if self.copyable and (len(seeds) > 1 or group.means is not None):
-            agent = self._agent(group.env, seeds[0])
-            many_seeds.record(agent.run, agent.watched(), seeds, rows, report, group.means)
+        seeds, env, means = group
+        if self.copyable and (len(seeds) > 1 or means is not None):
+            agent = self._agent(env, seeds[0])
+            many_seeds.record(agent.run, agent.watched(), seeds, rows, report, means)
             return agent
         count = len(self.budget.marks)
         for number, seed in enumerate(seeds):
-            agent = self._agent(group.env, seed)
-            training.record(
-                agent.run, rows, range(number * count, (number + 1) * count), agent.watched, report
-            )
+            agent, own = self._agent(env, seed), range(number * count, (number + 1) * count)
+            training.record(agent.run, rows, own, agent.watched, report)
         return agent
 
     def _measures(self, group: Group, rows: Checkpoints, agent: Learner | None) -> Columns:
         totals, greedy, estimates, pulls = (
-            table.reshape(len(table) // len(self.budget.marks), len(self.budget.marks), *table.shape[1:])
+            table.reshape(len(group.seeds), len(self.budget.marks), *table.shape[1:])
             for table in (rows.totals, rows.greedy, rows.estimates, rows.pulls)
         )
         if self.scorer is None:
@@ -117,9 +114,8 @@ class Task:
 
     def _agent(self, env: Env, seed: int) -> Learner:
         agent = self.maker(env, seed=seed)
-        if not (
-            isinstance(agent, Learner) and agent.env is env and agent.shape == self.shape and agent.steps == 0
-        ):
+        new = isinstance(agent, Learner) and agent.steps == 0
+        if not (new and agent.env is env and agent.shape == self.shape):
             raise ValueError(
                 f"each run needs a new agent, of shape {self.shape}, on its own environment: {agent!r}"
             )

@@ -58,31 +58,25 @@ class Statistics:
         - `measure`: one of `measures`; by default the first.
         - `average`: whether to take each run's mean over all checkpoints, or else its last value.
         """
-        measure, shape = self._measure(measure), (len(self.settings["agents"]), len(self.settings["seeds"]))
-        runs = pd.DataFrame(self.frame[measure].to_numpy().reshape(shape[0] * shape[1], -1))
+        seeds = pd.Index(self.settings["seeds"], name="seed")
+        agents = pd.Index(self.settings["agents"], name="agent")
+        column = self.frame[self._measure(measure)]
+        runs = pd.DataFrame(column.to_numpy().reshape(agents.size * seeds.size, -1))
         values = runs.mean(axis=1) if average else runs.iloc[:, -1]
-        seeds, agents = (
-            pd.Index(self.settings["seeds"], name="seed"),
-            pd.Index(self.settings["agents"], name="agent"),
-        )
-        return pd.DataFrame(values.to_numpy().reshape(shape).T, seeds, agents)
+        return pd.DataFrame(values.to_numpy().reshape(agents.size, -1).T, seeds, agents)
 
     def summary(self, *, average: bool = False) -> pd.DataFrame:
         """A row for each agent: every measure's mean with `_low` and `_high` ends of its 95% interval.
 
         - `average`: whether to take each run's mean over all checkpoints, or else its last value.
         """
-        parts = [
-            _interval(self.scores(name, average=average), name).set_axis(
-                [name, f"{name}_low", f"{name}_high"], axis=1
-            )
-            for name in self.measures
-        ]
+        parts = []
+        for name in self.measures:
+            interval = _interval(self.scores(name, average=average), name)
+            parts.append(interval.set_axis([name, f"{name}_low", f"{name}_high"], axis=1))
         if len(self.bias_variance):
             by_agent = self.bias_variance.groupby("agent", sort=False)[["bias", "variance"]]
-            parts.append(
-                by_agent.agg(lambda values: values.mean(skipna=False)) if average else by_agent.last()
-            )
+            parts.append(by_agent.agg(pd.Series.mean, skipna=False) if average else by_agent.last())
         return pd.concat(parts, axis=1)
 
     def differences(
@@ -112,6 +106,5 @@ def _interval(samples: Any, measure: str | None) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):  # an infinite gap has no interval
         mean, count = samples.mean(), samples.count()
         half = samples.std() * stdtrit(np.maximum(count - 1, 1), 0.975) / np.sqrt(count)
-    return pd.DataFrame({"mean": mean, "low": mean - half, "high": mean + half}).clip(
-        *RANGES.get(measure or "", ())
-    )
+    table = pd.DataFrame({"mean": mean, "low": mean - half, "high": mean + half})
+    return table.clip(*RANGES[measure]) if measure in RANGES else table

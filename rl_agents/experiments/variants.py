@@ -52,9 +52,8 @@ def grid(maker: Maker, name: str | None = None, /, **parameters: Any) -> dict[st
             raise ValueError(f"{key} lists no values")
     agents: dict[str, Maker] = {}
     for combination in itertools.product(*lists.values()):
-        varied = {
-            k: v.item() if isinstance(v, np.generic) else v for k, v in zip(lists, combination, strict=True)
-        }
+        plain = (value.item() if isinstance(value, np.generic) else value for value in combination)
+        varied = dict(zip(lists, plain, strict=True))
         label = " ".join([family, *(setting(key, value) for key, value in varied.items())])
         if label in agents:
             raise ValueError(f"the grid has {label!r} twice")
@@ -66,9 +65,8 @@ def grid(maker: Maker, name: str | None = None, /, **parameters: Any) -> dict[st
 def setting(key: str, value: Any) -> str:
     """A short label. An explorer or schedule shows only the fields that differ from its defaults."""
     if hasattr(value, "_field_defaults") and not isinstance(value, Constant):
-        given = [
-            setting(*item) for item in value._asdict().items() if item not in value._field_defaults.items()
-        ]
+        defaults = value._field_defaults.items()
+        given = [setting(*item) for item in value._asdict().items() if item not in defaults]
         return f"{key}={type(value).__name__}({', '.join(given)})"
     return f"{key}={value:.8g}" if isinstance(value, float) else f"{key}={value}"
 

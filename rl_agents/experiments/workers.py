@@ -29,10 +29,8 @@ def finished(
     # Making an agent holds the GIL, so threads only get in each other's way on very short runs.
     short = all(task.budget.steps < _worth_a_thread(task) for task in compiled.values())
     yield from _on_threads(compiled, workers or (1 if short else joblib.cpu_count()))
-    effort = sum(
-        len(task.seeds) * task.budget.steps * (100 if task.external else 1) for task in plain.values()
-    )
     if plain:
+        effort = sum(len(t.seeds) * t.budget.steps * (100 if t.external else 1) for t in plain.values())
         processes = workers or (-1 if effort > WORTH_A_PROCESS else 1)
         parallel = joblib.Parallel(processes, backend="loky", return_as="generator_unordered", batch_size=1)
         yield from parallel(joblib.delayed(_run)(key, task) for key, task in plain.items())

@@ -55,11 +55,8 @@ def _check_environment(path: FileName, saved: dict[str, Any], here: dict[str, An
     ignored = "id" if saved["model"] else "model"  # a model says more than an id
     for key in saved:
         if key != ignored and saved[key] != here[key]:
-            what = (
-                OTHER_MODEL
-                if key == "model"
-                else f"the {key.replace('_', ' ')} {saved[key]}, not {here[key]}"
-            )
+            other = f"the {key.replace('_', ' ')} {saved[key]}, not {here[key]}"
+            what = OTHER_MODEL if key == "model" else other
             raise ValueError(f"{path} is for another environment, {saved['id']}: it has {what}")
 
 

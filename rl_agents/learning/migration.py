@@ -22,16 +22,14 @@ def from_format_1(kind: type, env: Env, parameters: dict[str, Any], arrays: Arra
         parameters["target"] = next(explorer for explorer in given if explorer is not None)
         parameters["explore"] = EpsilonGreedy(0.3) if given[1] is None else given[1]
     if "OptimisticPlanning" in names:
-        arrays["rule.optimistic"], plan = arrays["rule.hopes"], arrays["rule.plan"]
-        plan.dtype.names = tuple(
-            "upper_bound" if name == "dream" else name for name in plan.dtype.names or ()
-        )
+        arrays["rule.optimistic"] = arrays["rule.hopes"]
+        plan = arrays["rule.plan"].dtype
+        plan.names = tuple("upper_bound" if name == "dream" else name for name in plan.names or ())
     if issubclass(kind, Predictor) and (domain := Domain.of_env(env)).advised is not None:
         # A predictor kept to Taxi's masks, so the policy that it has been evaluating is the masked one.
+        masked = domain._replace(legal=domain.advised)
         for name in [name for name in arrays if name.endswith("explorer.table")]:
-            arrays[name] = PolicyTable(
-                ActionWeights(arrays[name]), domain._replace(legal=domain.advised)
-            ).table
+            arrays[name] = PolicyTable(ActionWeights(arrays[name]), masked).table
         followed = arrays["rule.policy.explorer.table"]
         parameters["policy"] = arrays.get("rule.target.explorer.table", followed)
         if parameters.get("behaviour") is not None:

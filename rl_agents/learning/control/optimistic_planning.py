@@ -48,17 +48,13 @@ class OptimisticPlanningRule(NamedTuple):
 
     def _in_python(self) -> None:
         """Plan again, if that is what the loop paused for."""
-        plan, steps = self.plan, self.policy.seen.clock["steps"]
-        if plan["due"]:
+        plan, steps = self.plan, self.policy.seen.clock.steps
+        if plan.due:
             best = _solved(self, None)[self.model.tries > 0].max()
             # While every reward has been 0, any unit will do.
-            upper_bound = max(best, 0) + self.optimism * (max(abs(best), plan["largest_reward"]) or 1)
+            upper_bound = max(best, 0) + self.optimism * (max(abs(best), plan.largest_reward) or 1)
             self.optimistic[:] = _solved(self, upper_bound)
-            plan["upper_bound"], plan["next_step"], plan["due"] = (
-                upper_bound,
-                steps + steps // PATIENCE,
-                False,
-            )
+            plan.upper_bound, plan.next_step, plan.due = upper_bound, steps + steps // PATIENCE, False
 
 
 def _solved(rule: OptimisticPlanningRule, upper_bound: float | None) -> np.ndarray:

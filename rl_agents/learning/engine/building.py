@@ -149,13 +149,9 @@ class RuleBuilder(RemembersArguments):
 
     def _fill(self, name: str, table: np.ndarray, values: Any) -> None:
         given = np.asarray(aligned(name, values, self._domain) if hasattr(values, "iloc") else values)
-        if (
-            given.dtype.kind not in "iuf"
-            or given.shape not in ((), table.shape)
-            or not np.isfinite(given).all()
-        ):
-            misshapen = given.ndim and given.shape != table.shape
-            got = f"an array of shape {given.shape}" if misshapen else repr(values)
+        fits = given.shape in ((), table.shape)
+        if not (fits and given.dtype.kind in "iuf" and np.isfinite(given).all()):
+            got = repr(values) if fits else f"an array of shape {given.shape}"
             raise ValueError(
                 f"{name} must be a finite number or a finite array of shape {table.shape}, not {got}"
             )

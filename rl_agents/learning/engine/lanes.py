@@ -8,13 +8,14 @@ from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched
 from rl_agents.learning.engine.core import Core
 from rl_agents.learning.engine.run import START_IGNORED
 from rl_agents.learning.parts.experience import Experience
-from rl_agents.learning.parts.storage import apart, fields
+from rl_agents.learning.parts.storage import fields
 from rl_envs.jit import Kernel, compiled
 from rl_envs.jit.stacking import Stacked, copy_at
 from rl_envs.model.dynamics import Dynamics
 
 # A step waits for the one before it, so the processor is given this many runs to work on in the meantime.
 INTERLEAVED = 4
+# Where a lane's environment stands, and how far the lane may go.
 PLACE = fields(
     state=np.uint32,  # unsigned, which spares Numba's test for a negative index
     action=np.uint32,  # the latest
@@ -29,11 +30,6 @@ PLACE = fields(
 )
 
 
-def blank_places(count: int) -> np.ndarray:
-    """Where each lane's environment stands, and how far the lane may go."""
-    return apart(count, PLACE)
-
-
 class Lane(NamedTuple):
     core: Core
     watched: Watched
@@ -41,9 +37,13 @@ class Lane(NamedTuple):
 
 @compiled
 class Limits(NamedTuple):
-    episode_length: int = NEVER  # the environment's time limit
-    steps: int = NEVER  # the budget, counted from the agent's very first step
-    episodes: int = NEVER
+    episode_length: int  # the environment's time limit
+    steps: int  # the budget, counted from the agent's very first step
+    episodes: int
+
+    @classmethod
+    def of(cls, time_limit: float | None, steps: int, episodes: int) -> "Limits":
+        return cls(int(min(time_limit or NEVER, NEVER)), steps, min(episodes, NEVER))
 
     def review(self, place: Any, seen: Experience, watched: Watched, checkpoints: Checkpoints) -> None:
         """Take a checkpoint if one is due, stop if the budget is spent, and note when to look again."""

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from rl_agents.learning.engine.checkpoints import NEVER, NO_CHECKPOINTS, NOTHING, Checkpoints, Watched
-from rl_agents.learning.engine.lanes import Lane, Limits, blank_places, drive
+from rl_agents.learning.engine.checkpoints import NO_CHECKPOINTS, NOTHING, Checkpoints, Watched
+from rl_agents.learning.engine.lanes import PLACE, Lane, Limits, drive
 from rl_agents.learning.engine.run import Run
+from rl_agents.learning.parts.storage import apart
 from rl_envs.envs.stand_ins import NO_DRAWS, StandIn
 from rl_envs.jit.stacking import Stacked
 from rl_envs.model.dynamics import TableDynamics
@@ -26,9 +27,8 @@ class PlainLoop:
             if state is None:
                 state = run.reset()
             action = choose(state)
-            observation, reward, terminated, truncated, info = step(
-                as_action(action) if as_action else action
-            )
+            taken = as_action(action) if as_action else action
+            observation, reward, terminated, truncated, info = step(taken)
             state = learn_from(state, action, reward, observation, terminated, truncated, info)
             if state is None:
                 episodes -= 1
@@ -43,7 +43,7 @@ class CompiledLoop(PlainLoop):
     def __init__(self, run: Run, state: int | None, env: StandIn) -> None:
         super().__init__(run, state)
         self.env, self.environments = env, Stacked(as_seen_by(run, env.dynamics))
-        self.places = blank_places(1)
+        self.places = apart(1, PLACE)
         self.checkpoints, self.watched = NO_CHECKPOINTS, NOTHING
         self.drive: Any = None  # a growing buffer keeps its type, so one look-up serves the whole run
 
@@ -59,8 +59,7 @@ class CompiledLoop(PlainLoop):
             else:
                 env.reseed(run.env_seed)
                 run.env_seed = None
-        last = int(clock["steps"]) + steps, min(int(clock["episodes"]) + episodes, NEVER)
-        limits = Limits(int(min(env.limit or NEVER, NEVER)), *last)
+        limits = Limits.of(env.limit, int(clock["steps"]) + steps, int(clock["episodes"]) + episodes)
         place["state"], place["under_way"] = self.state or 0, self.state is not None
         place["elapsed"], place["used"], place["step_due"], place["spent"] = clock["length"], 0, 0, False
         uniform = normal = NO_DRAWS
@@ -68,18 +67,11 @@ class CompiledLoop(PlainLoop):
             while not place["spent"]:
                 if place["used"] == len(uniform):
                     # No more draws than are sure to be used: the plain loop would not have made them yet.
-                    sure = min(last[0] - int(clock["steps"]), last[1] - int(clock["episodes"]))
+                    sure = min(limits.steps - int(clock["steps"]), limits.episodes - int(clock["episodes"]))
                     (uniform, normal), place["used"] = env.take_draws(sure), 0
                 place["stop"], lanes = len(uniform), Stacked(Lane(run.core, self.watched))
-                given = (
-                    lanes,
-                    self.environments,
-                    self.places,
-                    uniform[None],
-                    normal[None],
-                    limits,
-                    self.checkpoints,
-                )
+                draws = uniform[None], normal[None]
+                given = lanes, self.environments, self.places, *draws, limits, self.checkpoints
                 self.drive = self.drive or drive.bind(*given, varying=(run.core.rule, self.watched))
                 self.drive(*given)
                 if clock["paused"]:

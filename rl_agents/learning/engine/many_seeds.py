@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched
-from rl_agents.learning.engine.lanes import INTERLEAVED, Lane, Limits, blank_places, drive
+from rl_agents.learning.engine.lanes import INTERLEAVED, PLACE, Lane, Limits, drive
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.loops import as_seen_by
 from rl_agents.learning.engine.run import Run
@@ -61,14 +61,14 @@ def record(
     env = stand_in(run.env)
     assert env is not None
     rows = len(checkpoints.totals) // len(seeds)
-    limits = Limits(int(min(env.limit or NEVER, NEVER)), *checkpoints.budget(rows - 1))
+    limits = Limits.of(env.limit, *checkpoints.budget(rows - 1))
     guess = limits.steps if limits.steps < NEVER else 100 * limits.episodes
     draws = min(MOST_DRAWS, (guess + guess // 50) // BLOCK * BLOCK + BLOCK)  # resets take draws too
     width = min(len(seeds), _width(run, env, limits, draws))
     words, env_seeds = seeded_at_once(seeds)
     streams, dynamics = generators(env_seeds), as_seen_by(run, env.dynamics)
     pace = Pace(run.core.rule, DRAWS_IN_CACHE)
-    endless = endless_watch(run) if checkpoints.by_episode else None
+    endless = endless_watch(run.env, run.core.horizon) if checkpoints.by_episode else None
     uniform, normal = np.empty((width, draws)), np.empty((width, draws * dynamics.gaussian))
     kernel: Any = None
 
@@ -79,7 +79,7 @@ def record(
 
     for first in range(0, len(seeds), width):
         count = min(width, len(seeds) - first)
-        lanes, places, memory[:] = unused, blank_places(count), blank
+        lanes, places, memory[:] = unused, storage.apart(count, PLACE), blank
         across(lanes, lanes.first.core.seen.random.words)[:count] = words[first : first + count]
         if rewards is not None:
             across(environments, environments.first.reward)[:count] = rewards[first : first + count]
@@ -108,7 +108,8 @@ def record(
 def _width(run: Run, env: StandIn, limits: Limits, draws: int) -> int:
     """How many runs to have in memory together."""
     size = sum(array.nbytes for array in arrays(run.core))
-    if storage.buffers(run.core.rule):  # they grow with an episode, or with the outcomes seen
+    # Buffers grow with an episode, or with the outcomes seen.
+    if any(map(storage.is_buffer, storage.stored(run.core.rule).values())):
         size += ROW_BYTES * min(limits.steps, max(limits.episode_length, len(env.dynamics.reward)))
     return max(1, min(MOST_BYTES // size, DRAWS_IN_CACHE // draws // INTERLEAVED * INTERLEAVED))
 

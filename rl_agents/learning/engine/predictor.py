@@ -76,12 +76,8 @@ class Predictor(Learner):
         - `initial`: as for `table`.
         - `alpha`: as for `step_size`.
         """
-        return (
-            self.table(initial, self.shape[:1]),
-            self.step_size(alpha, self.shape[:1]),
-            self.target,
-            self.gamma,
-        )
+        states = self.shape[:1]
+        return self.table(initial, states), self.step_size(alpha, states), self.target, self.gamma
 
     @property
     def policy(self) -> np.ndarray:

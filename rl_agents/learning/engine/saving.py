@@ -94,9 +94,8 @@ def identity(env: Env) -> dict[str, Any]:
         model = MDP.claimed(describe(inner))
         parts = *model.outcomes, model.known_start(), model.mask
         # Rounded, because a model built from exp or log may differ in its last bits on another machine.
-        digest = checksum(
-            {}, {str(i): np.round(p, 9) + 0 if p.dtype == float else p for i, p in enumerate(parts)}
-        )
+        rounded = {str(i): np.round(p, 9) + 0 if p.dtype == float else p for i, p in enumerate(parts)}
+        digest = checksum({}, rounded)
     except ValueError:
         digest = None
     return {

@@ -7,7 +7,7 @@ from typing import Any
 
 from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched, take
 from rl_agents.learning.engine.loops import CompiledLoop, PlainLoop
-from rl_agents.learning.engine.run import Run
+from rl_agents.learning.engine.run import Env, Run
 from rl_agents.progress import progress_bar
 from rl_envs import checks
 from rl_envs.envs.stand_ins import stand_in
@@ -78,7 +78,7 @@ def train(
     training = Training(run, min(every, more_steps))
     first_step, first_episode = int(clock["steps"]), int(clock["episodes"])
     last_step, last_episode = min(first_step + more_steps, NEVER), first_episode + more_episodes
-    watch = endless_watch(run) if steps is None else None
+    watch = endless_watch(run.env, run.core.horizon) if steps is None else None
 
     with progress_bar(title or "", bool(title)) as show:
 
@@ -107,7 +107,8 @@ def record(
 ) -> None:
     """Train a new run through these rows of `checkpoints`. `watched()` gives the tables to note."""
     run.drop_history()
-    training, endless = Training(run), endless_watch(run) if checkpoints.by_episode else None
+    training = Training(run)
+    endless = endless_watch(run.env, run.core.horizon) if checkpoints.by_episode else None
 
     def watch() -> None:
         report()
@@ -123,9 +124,9 @@ def record(
         take(checkpoints, row, run.seen, watched())
 
 
-def endless_watch(run: Run) -> Callable[[int], None] | None:
+def endless_watch(env: Env, horizon: int = 0) -> Callable[[int], None] | None:
     """A check of an episode's length, for where only the end of an episode can end the training."""
-    if run.core.horizon or time_limit(run.env):
+    if horizon or time_limit(env):
         return None
     fix = "this environment has no time limit: set max_episode_steps, or give a budget of steps too"
     warned = False

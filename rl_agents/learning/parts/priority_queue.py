@@ -18,12 +18,8 @@ class PriorityQueue(NamedTuple):
 
     @classmethod
     def blank(cls, entries: int) -> "PriorityQueue":
-        return cls(
-            np.zeros(entries + 1, np.int64),
-            np.zeros(entries, np.int64),
-            np.zeros(entries),
-            record(number=int),
-        )
+        heap, places = np.zeros(entries + 1, np.int64), np.zeros(entries, np.int64)
+        return cls(heap, places, np.zeros(entries), record(number=int))
 
     def is_empty(self) -> bool:
         return self.queued.number == 0

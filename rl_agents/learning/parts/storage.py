@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -76,13 +76,6 @@ def is_buffer(value: Any) -> bool:
     return getattr(value, "_fields", None) == Buffer._fields
 
 
-def buffers(value: Any) -> list[Any]:
-    """Every buffer in a nest of named tuples."""
-    if is_buffer(value):
-        return [value]
-    return [found for part in value for found in buffers(part)] if isinstance(value, tuple) else []
-
-
 def grown(value: Any, used: Callable[[Any], int] = operator.itemgetter("used")) -> Any:
     """The same rule with more room in each buffer that is nearly full. `used` reads a buffer's `fill`."""
     if not is_buffer(value):
@@ -138,12 +131,3 @@ def stored(value: Any) -> dict[str, Any]:
 def kept_rows(buffer: Any) -> np.ndarray:
     """A view of the rows in use, with the columns that are declared."""
     return buffer.rows[: buffer.fill["used"]][list(getattr(buffer, "_stores", buffer.rows.dtype.names))]
-
-
-def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Every array, record and number in a nest of named tuples, by its dotted path."""
-    if not hasattr(type(value), "_fields"):
-        yield path, value
-        return
-    for name, part in zip(value._fields, value, strict=True):
-        yield from leaves(part, f"{path}.{name}" if path else name)
