@@ -141,6 +141,5 @@ def aligned(name: str, values: Any, domain: Domain) -> Any:
     if not all(axis.is_unique for axis in values.axes):
         raise ValueError(f"{name} has the same label twice")
     actions = tuple(values.columns) if values.ndim == 2 else domain.actions
-    return rearranged(
-        values.to_numpy(), Domain(tuple(values.index), actions, observed=False), domain, 0, name
-    )
+    own = Domain(tuple(values.index), actions, observed=False)
+    return rearranged(values.to_numpy(), own, domain, 0, name)

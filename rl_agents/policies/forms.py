@@ -74,7 +74,7 @@ def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: 
     if hasattr(policy, "predict"):
         return predicting(policy, domain, deterministic)
     if callable(policy):
-        return _from_function(policy, domain)
+        return _tabulated(domain.states, answers(policy, domain).items(), domain)
     return Source.fixed(domain._replace(terminal=None), _checked_array(policy, domain, horizon))
 
 
@@ -111,15 +111,10 @@ def _from_pandas(policy: Any) -> Any:
     return policy.dropna().to_dict() if policy.ndim == 1 else policy.fillna(0).to_dict("index")
 
 
-def _from_function(policy: Callable[[Any], Any], domain: Domain) -> Source:
-    return _tabulated(domain.states, answers(policy, domain).items(), domain)
-
-
 def _from_mapping(policy: Mapping[Any, Any], domain: Domain) -> Source:
     states = tuple(map(_plain, policy))
-    for text, count in Counter(map(str, states)).most_common(1):
-        if count > 1:
-            raise ValueError(f"the policy names the state {text!r} twice")
+    if twice := [text for text, count in Counter(map(str, states)).items() if count > 1]:
+        raise ValueError(f"the policy names the state {twice[0]!r} twice")
     return _tabulated(states, enumerate(policy.values()), domain)
 
 

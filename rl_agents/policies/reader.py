@@ -110,10 +110,8 @@ class PolicyTable:
                 return ValueError(f"{taken}, where it is masked")
         missing = [repr(labels[state]) for state in states if not self.table[state].any()]
         which = f"state{'s' * (len(missing) > 1)} {checks.listing(missing)}"
-        message, own = (
-            f"the policy gives no action for {which}, which it can reach",
-            self.source.domain.states,
-        )
+        message = f"the policy gives no action for {which}, which it can reach"
+        own = self.source.domain.states
         if self._rows is not None and (self._rows < 0).all() and len(own):
             message += f"; it names only others, such as {own[0]!r}"
             if not self.domain.observed and whole(labels[states[0]]) is not None and whole(own[0]) is None:
@@ -141,11 +139,8 @@ class PolicyTable:
         rows, given = self._own_rows(states)
         table = np.zeros((len(states), len(self.actions)))
         if given.any():
-            masks = (
-                self._own_masks(rows[given], None if shown is None else shown[given])
-                if source.adapts
-                else None
-            )
+            masks = None if shown is None else shown[given]
+            masks = self._own_masks(rows[given], masks) if source.adapts else None
             shares = as_probabilities(source.answer(rows[given], masks), len(source.domain.actions))
             if source.predicts and source.domain.legal is not None:
                 _redirect(shares, source.domain.legal[rows[given]])

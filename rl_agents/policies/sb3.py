@@ -15,7 +15,7 @@ BATCH_ENTRIES = 2**24  # SB3 expands each observation to S numbers, so all state
 def predicting(model: Any, wanted: Domain, deterministic: bool) -> Source:
     takes_masks = "action_masks" in inspect.signature(model.predict).parameters
     own = _own_domain(model, wanted)
-    return Source(own, partial(_answer, model, own, takes_masks, deterministic), takes_masks, predicts=True)
+    return Source(own, partial(_answer, model, own, deterministic), takes_masks, predicts=True)
 
 
 def _own_domain(model: Any, wanted: Domain) -> Domain:
@@ -38,19 +38,14 @@ def _own_domain(model: Any, wanted: Domain) -> Domain:
 
 
 def _answer(
-    model: Any,
-    own: Domain,
-    takes_masks: bool,
-    deterministic: bool,
-    rows: np.ndarray,
-    masks: np.ndarray | None,
+    model: Any, own: Domain, deterministic: bool, rows: np.ndarray, masks: np.ndarray | None
 ) -> np.ndarray:
     observations, actions = own.numberings()
     size, parts = max(1, BATCH_ENTRIES // observations.size), []
     for first in range(0, len(rows), size):
         batch = slice(first, first + size)
         seen = observations.elements(rows[batch])
-        shown = {"action_masks": masks[batch]} if takes_masks and masks is not None else {}
+        shown = {} if masks is None else {"action_masks": masks[batch]}
         answer, memory = model.predict(seen, deterministic=True, **shown)
         if memory is not None:
             raise ValueError(

@@ -52,6 +52,8 @@ def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> C
     >>> check_model(gym.make("FrozenLake-v1"), steps=2000)
     Coverage(tried=44, pairs=44)
     """
+    from scipy.special import rel_entr
+
     steps, seed = checks.integer("steps", steps, 1), checks.integer("seed", seed, 0)
     mdp = MDP.claimed(found := describe(env))
     starts, seen = _sample(env, found, mdp, steps, seed)
@@ -70,7 +72,7 @@ def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> C
     limit = math.log(2 * sum(len(tally.counts) for tally in tallies) * steps / FALSE_ALARM)
     for where, event, details, counts, trials, chances in tallies:
         share, chance = counts / trials, np.clip(chances, 1e-300, 1 - 1e-12)
-        surprise = trials * (_entropy(share, chance) + _entropy(1 - share, 1 - chance))
+        surprise = trials * (rel_entr(share, chance) + rel_entr(1 - share, 1 - chance))
         if surprise.max() > limit:
             i = surprise.argmax()
             raise ValueError(
@@ -155,10 +157,5 @@ def _pooled(tallies: list[EventCounts]) -> EventCounts:
     chances, group = np.unique(np.concatenate([t.chances for t in tallies]).round(12), return_inverse=True)
     counts = np.bincount(group, np.concatenate([t.counts for t in tallies]))
     trials = np.bincount(group, np.concatenate([np.full(len(t.counts), t.trials) for t in tallies]))
-    return EventCounts(
-        "over all states", "outcomes of probability {:g}", chances, counts, trials.astype(int), chances
-    )
-
-
-def _entropy(share: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    return share * np.log(np.where(share > 0, share, 1) / chance)
+    event = "outcomes of probability {:g}"
+    return EventCounts("over all states", event, chances, counts, trials.astype(int), chances)

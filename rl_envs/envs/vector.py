@@ -19,6 +19,7 @@ from rl_envs.model.dynamics import BLOCK, Dynamics, draw
 
 MAX_ENVS = 1_000_000
 MOVED, BAD_ACTION, NEEDS_RESET, NEEDS_DRAWS = range(4)
+BOUND = "_pinned", "_step", "_rows"  # what `_bind` makes, which cannot be copied
 
 
 @compiled
@@ -118,10 +119,8 @@ class TabularVectorEnv(VectorEnv):
         mode = AutoresetMode(checks.choice("autoreset_mode", name, [mode.value for mode in AutoresetMode]))
         self.autoreset_mode = mode
         self.metadata = single.metadata | {"render_modes": ["ansi", "rgb_array"], "autoreset_mode": mode}
-        self.single_observation_space, self.single_action_space = (
-            single.observation_space,
-            single.action_space,
-        )
+        self.single_observation_space = single.observation_space
+        self.single_action_space = single.action_space
         self.observation_space = batch_space(single.observation_space, n)
         self.action_space = batch_space(single.action_space, n)
 
@@ -183,9 +182,8 @@ class TabularVectorEnv(VectorEnv):
             raise gym.error.ResetNeeded("call reset() before step()")
         actions = np.ascontiguousarray(actions, np.int64)
         reward, terminated, truncated = np.empty(n), np.empty(n, bool), np.empty(n, bool)
-        while (
-            status := self._step(self._pinned.handle, actions, reward, terminated, truncated)
-        ) == NEEDS_DRAWS:
+        given = self._pinned.handle, actions, reward, terminated, truncated
+        while (status := self._step(*given)) == NEEDS_DRAWS:
             self._refill()
         if status == BAD_ACTION:
             wrong = actions[(actions < 0) | (actions >= copies.n_actions)][0]
@@ -234,9 +232,7 @@ class TabularVectorEnv(VectorEnv):
         return tuple(map(partial(self._renderer.render, self.render_mode), copies.state.tolist(), moves))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_pinned", "_step", "_rows")
-        }
+        return {name: value for name, value in vars(self).items() if name not in BOUND}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -108,9 +108,8 @@ def _parsed(
     body, quoted = memoryview(data)[skipped:], data.find(b'"', skipped) >= 0
     if quoted:
         # Arrow lets an open quote swallow the rest of the file. If it does, it swallows this last row too.
-        body = memoryview(
-            b"".join([body, b"" if data.endswith(b"\n") else b"\n", separator.encode() * (width - 1), b"\n"])
-        )
+        last_row = (b"" if data.endswith(b"\n") else b"\n") + separator.encode() * (width - 1) + b"\n"
+        body = memoryview(b"".join([body, last_row]))
         types = {0: LABELS} | types
         if data.find(b' "', skipped) >= 0:
             body = memoryview(_without_spaces_before_quotes(body, separator))

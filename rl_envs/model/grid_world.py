@@ -1,6 +1,7 @@
 """Turn a map into the arguments of `MDP.from_outcomes`, for GridWorld-v0 and for map files alike."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -48,13 +49,7 @@ def grid_arguments(
     action = np.arange(4)[:, None]
     turns, chance = ([0, -1, 1], [1 - slip, slip / 2, slip / 2]) if slip else ([0], [1.0])
     travel = (action + turns) % 4
-    columns: list[np.ndarray] = [
-        state[..., None],
-        action,
-        target[:, travel],
-        np.array(chance),
-        reward[:, travel],
-    ]
+    columns: Any = [state[..., None], action, target[:, travel], np.array(chance), reward[:, travel]]
     del target, reward
     if b"C" in cells:
         falls = (cells == b"C")[columns[2]] & floor[:, None, None]
