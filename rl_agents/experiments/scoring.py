@@ -83,8 +83,9 @@ class Scorer:
     def gaps(self, greedy: np.ndarray) -> np.ndarray:
         """The optimal value less that of each policy in `Checkpoints.greedy`, with any axes in front."""
         rows = greedy.reshape(-1, *greedy.shape[-2:])
-        values = [self._value(row.tobytes()) for row in rows]
-        return _gaps(self.optimum, np.reshape(values, greedy.shape[:-2]))
+        changed = np.append(True, (rows[1:] != rows[:-1]).any(axis=(1, 2)))  # a policy mostly settles early
+        values = np.array([self._value(row.tobytes()) for row in rows[changed]])
+        return _gaps(self.optimum, values[changed.cumsum() - 1].reshape(greedy.shape[:-2]))
 
     def control(self, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
         """The measures of (runs, checkpoints, ...) greedy actions and, on a bandit, (..., A) pulls."""
