@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rl_envs.files import cells, dates, numerals
 from rl_envs.files.coded import Coded
@@ -79,6 +80,10 @@ class Table:
 
     def groups(self, name: str) -> np.ndarray:
         """A number for each row, shared by equal cells and counted from 0 in order of first appearance."""
+        column, *others = self._parts[name]
+        # Ids are many. Those of only letters and digits need no tidying, so Python need not see them.
+        if self._separator and not others and pc.all(pc.ascii_is_alnum(column), skip_nulls=False).as_py():
+            return column.dictionary_encode().combine_chunks().indices.to_numpy()[self._kept]
         return self._filled(name).codes
 
     def times(self, name: str, time_format: str | None) -> np.ndarray:

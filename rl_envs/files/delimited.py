@@ -86,8 +86,8 @@ def _read(data: bytes, columns: Columns) -> Sheet:
     list(islice(rows, header.row))
     skipped = len("".join(lines[: rows.line_num]).encode()) + 3 * data.startswith(codecs.BOM_UTF8)
     width = min(MAX_COLUMNS, max(map(len, [header.headings, *islice(rows, 2 * TOP_ROWS)])))
-    types = {place: pa.string() for name in columns.numbers for place in positions.get(name, ())}
-    types |= {place: LABELS for name in positions if name not in columns.numbers for place in positions[name]}
+    varied = *columns.numbers, "episode"  # too few of their cells repeat for a dictionary to pay
+    types = {at: pa.string() if name in varied else LABELS for name in positions for at in positions[name]}
     types |= dict.fromkeys(range(len(header.headings), width), pa.string())
     table = _parsed(data, skipped, separator, header, width, types)
 
