@@ -72,11 +72,12 @@ def _as_utf8(data: bytes, encoding: str) -> bytes:
 
 
 def _read(data: bytes, columns: Columns) -> Sheet:
-    top = _text(data).read(TOP_CHARACTERS)
+    top = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="").read(TOP_CHARACTERS)
     if not top.strip():
         raise ValueError(f"the file is empty; it needs the columns {', '.join(columns.required)}")
     lines = io.StringIO(top, newline="").readlines()
-    headers = {separator: columns.header(_rows(lines, separator)) for separator in ",;\t"}
+    separators = [separator for separator in ",;\t" if separator in top] or [","]
+    headers = {separator: columns.header(_rows(lines, separator)) for separator in separators}
     separator = max(headers, key=lambda separator: headers[separator][:2])
     header = headers[separator]
     positions = columns.positions(header.headings)
@@ -85,8 +86,8 @@ def _read(data: bytes, columns: Columns) -> Sheet:
     list(islice(rows, header.row))
     skipped = len("".join(lines[: rows.line_num]).encode()) + 3 * data.startswith(codecs.BOM_UTF8)
     width = min(MAX_COLUMNS, max(map(len, [header.headings, *islice(rows, 2 * TOP_ROWS)])))
-    types = {place: pa.string() for name in columns.numbers for place in positions.get(name, ())}
-    types |= {place: LABELS for name in positions if name not in columns.numbers for place in positions[name]}
+    varied = *columns.numbers, "episode"  # too few of their cells repeat for a dictionary to pay
+    types = {at: pa.string() if name in varied else LABELS for name in positions for at in positions[name]}
     types |= dict.fromkeys(range(len(header.headings), width), pa.string())
     table = _parsed(data, skipped, separator, header, width, types)
 
@@ -107,9 +108,8 @@ def _parsed(
     body, quoted = memoryview(data)[skipped:], data.find(b'"', skipped) >= 0
     if quoted:
         # Arrow lets an open quote swallow the rest of the file. If it does, it swallows this last row too.
-        body = memoryview(
-            b"".join([body, b"" if data.endswith(b"\n") else b"\n", separator.encode() * (width - 1), b"\n"])
-        )
+        last_row = (b"" if data.endswith(b"\n") else b"\n") + separator.encode() * (width - 1) + b"\n"
+        body = memoryview(b"".join([body, last_row]))
         types = {0: LABELS} | types
         if data.find(b' "', skipped) >= 0:
             body = memoryview(_without_spaces_before_quotes(body, separator))
@@ -153,10 +153,6 @@ def _without_spaces_before_quotes(body: memoryview, separator: str) -> bytes:
     """People type `a, "b, c"`, but to Arrow a quote counts only at the very start of a cell."""
     cell = rb'(?:^|(?<=[%b\r\n])) *("[^"]*(?:""[^"]*)*")' % separator.encode()
     return re.sub(cell, lambda found: found[1], body)
-
-
-def _text(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
 
 
 def _rows(lines: list[str], separator: str) -> Any:
