@@ -63,6 +63,7 @@ from .offline import fit_mdp as fit_mdp
 from .offline import fit_policy as fit_policy
 from .offline import improve as improve
 from .offline import read_policy as read_policy
+from .planning import ConstrainedSolution as ConstrainedSolution
 from .planning import Evaluation as Evaluation
 from .planning import PrecisionWarning as PrecisionWarning
 from .planning import Solution as Solution

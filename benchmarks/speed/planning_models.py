@@ -19,6 +19,19 @@ def grid(side: int, gamma: float, seed: int = 0) -> MDP:
     return grid_world(["".join(row) for row in cells], slip=0.2, gamma=gamma)
 
 
+def uneven_grid(side: int, goals: int, gamma: float, seed: int = 0) -> MDP:
+    """An open floor with slip 0.2, where each cell has its own cost of 0.1 to 10."""
+    rng, state = np.random.default_rng(seed), np.arange(side**2)
+    moves = np.array([[-1, 0, 1, 0], [0, 1, 0, -1]])[:, None]
+    after = np.ravel_multi_index(
+        tuple(np.array(np.divmod(state, side))[..., None] + moves), (side, side), "clip"
+    )
+    action, turn = np.ogrid[:4, -1:2]
+    columns = state[:, None, None], action, after[:, (action + turn) % 4], [0.1, 0.8, 0.1]
+    costs, ends = rng.uniform(0.1, 10, (len(state), 1, 1)), rng.choice(state, goals, replace=False)
+    return MDP.from_outcomes(*columns, -costs, states=len(state), actions=4, terminal=ends, gamma=gamma)
+
+
 def inventory(states: int, actions: int, demands: int, gamma: float) -> MDP:
     """Lost sales under a binomial demand. What does not fit in the store is lost too."""
     from scipy.stats import binom

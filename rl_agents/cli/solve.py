@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -120,7 +121,9 @@ def _report(
 
     gamma = discount(problem, gamma, undiscounted=average or horizon is not None)
     with warnings.catch_warnings(record=True, action="always", category=PrecisionWarning) as caught:
-        found = planner(problem, gamma=gamma, horizon=horizon, average=average, tol=tol)
+        found = planner(
+            problem, gamma=gamma, horizon=horizon, average=average, tol=tol, progress=sys.stderr.isatty()
+        )
     for warning in caught:
         typer.echo(f"melon: {warning.message}", err=True)
     saved, actions = destination and destination.write(found.save), found._decisions()

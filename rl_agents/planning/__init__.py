@@ -10,7 +10,7 @@
 
 from rl_agents.planning.analysis import episode_length, occupancy, stationary_distribution
 from rl_agents.planning.evaluation import evaluate, iterative_evaluation
-from rl_agents.planning.results import Evaluation, PrecisionWarning, Solution
+from rl_agents.planning.results import ConstrainedSolution, Evaluation, PrecisionWarning, Solution
 from rl_agents.planning.solving import (
     linear_program,
     modified_policy_iteration,
@@ -20,6 +20,7 @@ from rl_agents.planning.solving import (
 )
 
 __all__ = [
+    "ConstrainedSolution",
     "Evaluation",
     "PrecisionWarning",
     "Solution",

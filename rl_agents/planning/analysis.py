@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from rl_agents.planning.criteria.criterion import Criterion
+from rl_agents.planning.criteria.visits import (
+    expected_visits,
+    long_run_shares,
+    transient_visits,
+    visits_by_step,
+)
 from rl_agents.planning.fixed_policy import FixedPolicy
-from rl_agents.planning.numerics.linear import LinearSolver
 from rl_agents.planning.operators.chains import induced_chain
-from rl_agents.planning.operators.graphs import TransitionGraph
 from rl_agents.planning.operators.sparse import SparseModel, sparse_model
 from rl_agents.planning.parameters import planner
 from rl_agents.policies.forms import PolicyLike
 from rl_agents.problems import Problem
-from rl_envs.model.reach import distances
-
-LEAK = 1e-12  # the chance per step of leaving a closed class, which makes its equations solvable
+from rl_envs import MDP
+from rl_envs.model.function import NotStored
 
 
 @planner
@@ -40,16 +41,11 @@ def occupancy(
     >>> rl.occupancy(env, "uniform").round(6).ravel().tolist()
     [0.0, 1.0, 2.0, 3.0, 2.0, 1.0, 0.0]
     """
-    mdp, _, table, schedule, horizon, _ = FixedPolicy.of(problem, policy, deterministic, horizon)
-    model, start = sparse_model(mdp), mdp.known_start()
+    mdp, _, table, schedule, horizon, *_ = FixedPolicy.of(problem, policy, deterministic, horizon)
+    model, start = _stored(mdp), mdp.known_start()
     gamma, horizon, _ = Criterion.of(mdp, gamma, horizon, False)
     if schedule is not None:
-        moves, here, taken = gamma * model.matrix()[:, :-1], start, np.zeros(mdp.mask.size)
-        for actions in schedule:
-            choices = model.first[:-1] + actions
-            taken[choices] += here
-            here = here @ moves[choices]
-        return taken.reshape(mdp.mask.shape)
+        return sum(visits_by_step(model, gamma, start, schedule), np.zeros(mdp.mask.shape))
 
     chain = induced_chain(model, table)
     moves = gamma * chain.matrix()[:, :-1]
@@ -59,9 +55,9 @@ def occupancy(
             visits += here
             here = into @ here
     elif gamma < 1:
-        visits = _visits(moves, start)
+        visits = expected_visits(moves, start)
     else:
-        visits, absorption, _ = _transient_visits(chain, moves, start)
+        visits, absorption, _ = transient_visits(chain, moves, start)
         visits[absorption > 0] = np.inf
     return np.where(table > 0, visits[:, None], 0) * table
 
@@ -96,45 +92,16 @@ def stationary_distribution(
     mdp, _, table, schedule, *_ = FixedPolicy.of(problem, policy, deterministic)
     if schedule is not None:
         raise ValueError("a policy that changes from step to step has no long run")
-    chain, start = induced_chain(sparse_model(mdp), table), mdp.known_start()
+    chain, start = induced_chain(_stored(mdp), table), mdp.known_start()
     moves = chain.matrix()[:, :-1]
-    visits, absorption, label = _transient_visits(chain, moves, start)
+    visits, absorption, label = transient_visits(chain, moves, start)
     if not absorption.any():
         return visits / visits.sum()
-    kept, found = np.flatnonzero(absorption), np.zeros(mdp.n_states)
-    found[kept] = absorption[kept] * _shares(moves[kept][:, kept], label[kept])
+    found = long_run_shares(moves, absorption, label)
     return found / found.sum()
 
 
-def _shares(moves: Any, label: np.ndarray) -> np.ndarray:
-    """Each state's long-run share of the steps in its closed class."""
-    # Inverse iteration: each round spreads the shares over about 1 / LEAK steps.
-    shares, solver, leaking = np.ones(len(label)), LinearSolver(), (1 - LEAK) * moves
-    for _ in range(20):
-        shares /= np.bincount(label, shares)[label]
-        imbalance = shares @ moves - shares
-        if np.abs(imbalance).sum() < 1e-15 * shares.sum():
-            break
-        imbalance -= shares * np.bincount(label, imbalance)[label]  # each class's total is 0 but for rounding
-        shares = np.maximum(shares + solver.exactly(leaking, imbalance, transposed=True), 0)
-    return shares / np.bincount(label, shares)[label]
-
-
-def _transient_visits(
-    chain: SparseModel, moves: Any, start: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By state: the expected visits if transient, the chance of entering its class if not, and its class."""
-    graph = TransitionGraph(chain)
-    label, recurrent = graph.end_components(graph.legal)
-    # Found by search, so that rounding can neither invent a way into a class nor lose one.
-    source, target = moves.nonzero()
-    reached = distances(source, target, start > 0) < np.inf
-    transient, visits = np.flatnonzero(reached & ~recurrent), np.zeros(len(start))
-    if len(transient):
-        visits[transient] = _visits(moves[transient][:, transient], start[transient])
-    absorption = np.bincount(label, start + visits @ moves)[label]
-    return visits, np.where(reached & recurrent, np.maximum(absorption, 1e-300), 0), label
-
-
-def _visits(moves: Any, start: np.ndarray) -> np.ndarray:
-    return np.maximum(LinearSolver().exactly(moves, start, transposed=True), 0)
+def _stored(mdp: MDP) -> SparseModel:
+    if not mdp.stored:
+        raise NotStored("finding where a policy spends its time")
+    return sparse_model(mdp)

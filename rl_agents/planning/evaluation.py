@@ -82,8 +82,7 @@ def _evaluated(
         policy.table if schedule is None else None,
         Criterion.of(mdp, gamma, policy.horizon, average),
     )
-    found = run(solver, Objective.of(mdp, criterion, table, schedule), *options)
+    found = policy.blanked(run(solver, Objective.of(mdp, criterion, table, schedule), *options))
     value, tables = found.value(mdp), found.kept_tables(mdp)
-    policy.blank_unknown(found.V, tables)
     choices, work = policy.table if schedule is None else schedule, (solver.methods_used, solver.iterations)
     return Evaluation(found.V, value, found.bound, *work, policy.domain, choices, tables)

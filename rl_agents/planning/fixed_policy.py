@@ -1,10 +1,13 @@
 """A policy read against a model, ready to be evaluated or analysed."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from rl_agents.planning.criteria.action_values import may_enter
+from rl_agents.planning.criteria.optimising import Optimum, operator_of
+from rl_agents.planning.results import Tables
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.forms import PolicyLike
 from rl_agents.policies.reader import PolicyTable
@@ -18,16 +21,17 @@ class FixedPolicy(NamedTuple):
     mdp: MDP
     domain: Domain
     table: np.ndarray  # (S, A) probabilities
-    schedule: np.ndarray | None  # (T, S) actions instead, if they depend on the step
+    schedule: np.ndarray | None  # (T, S) actions or (T, S, A) probabilities, if they depend on the step
     horizon: int | None
     steps_to_undefined: np.ndarray | None  # (S,): how soon it may get to such a state, if there is one
+    original: MDP
 
     @classmethod
     def of(
         cls, problem: Problem, policy: PolicyLike, deterministic: bool, horizon: int | None = None
     ) -> "FixedPolicy":
         mdp, horizon = model_of(problem), None if horizon is None else checks.integer("horizon", horizon, 1)
-        domain = Domain.of_model(mdp, problem)
+        domain, original = Domain.of_model(mdp, problem), mdp
         read = PolicyTable(policy, domain, deterministic=deterministic, horizon=horizon)
         table, schedule, steps = read.table[:, : mdp.n_actions], read.schedule, None
         if schedule is not None:
@@ -45,20 +49,25 @@ class FixedPolicy(NamedTuple):
         resting = mdp.mask.take(idle, axis=0).argmax(axis=1) if mdp.masked else 0
         table[idle] = 0
         table[idle, resting] = 1
-        if schedule is not None:
+        if schedule is not None and schedule.ndim == 3:
+            schedule = np.ascontiguousarray(schedule[..., : mdp.n_actions])
+            schedule[:, idle] = table[idle]
+        elif schedule is not None:
             schedule = schedule.astype(np.int32, order="C")
             schedule[:, idle] = resting
-        return cls(mdp, domain, table, schedule, horizon, steps)
+        return cls(mdp, domain, table, schedule, horizon, steps, original)
 
-    def blank_unknown(self, V: np.ndarray, tables: Any) -> None:
-        """Write NaN over each value that depends on a state where the policy has no action."""
-        if (steps := self.steps_to_undefined) is not None:
-            horizon, outcomes = self.horizon or math.inf, self.mdp.outcomes
-            Q, _, bias = tables
-            for values in V, V if bias is None else bias:
-                values[steps < horizon] = np.nan
-            risky = (steps[outcomes.next_state] + 1 < horizon) & (
-                ~outcomes.terminated | (steps[outcomes.next_state] == 0)
-            )
-            Q.flat[self.mdp.outcome_pairs()[risky]] = np.nan
-            Q[(steps == 0)[:, None] & self.mdp.mask] = np.nan
+    def blanked(self, found: Optimum) -> Optimum:
+        """With NaN for each value that depends on a state where the policy has no action."""
+        if (steps := self.steps_to_undefined) is None:
+            return found
+        unknown = steps < (self.horizon or math.inf)
+
+        def tables() -> Tables:
+            Q, optimal, bias = found.tables()
+            # Look ahead in the model as it was, where entering such a state did not end the episode.
+            later = np.append(steps + 1 < (self.horizon or math.inf), 0).astype(float)
+            Q[(may_enter(operator_of(self.original), later) | (steps == 0)[:, None]) & self.mdp.mask] = np.nan
+            return Tables(Q, optimal, None if bias is None else np.where(unknown, np.nan, bias))
+
+        return found._replace(V=np.where(unknown, np.nan, found.V), tables=tables)

@@ -4,7 +4,7 @@ from rl_envs.docstrings import explaining
 
 planner = explaining("""
     - `problem`: an MDP, an environment that has a model, or a toy-text `P`.
-    - `policy`: (S,) actions, (S, A) probabilities, (T, S) actions for the steps of a horizon, "uniform", a
+    - `policy`: (S,) actions, (S, A) probabilities, either for each step of a horizon, "uniform", a
       mapping or function from state to an action or to {action: probability}, a result, a learner, or
       anything with Stable-Baselines3's `predict`. It needs an action only in the states that it can reach.
     - `gamma`: the discount. The default is 1 for a horizon or an average, else the model's, else 0.99.

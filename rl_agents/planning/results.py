@@ -141,7 +141,7 @@ class Solution(Evaluation):
         - `state`: with a horizon, the second result of the last call, which counts the steps taken. Past the
           horizon, the last step's policy carries on.
         - `episode_start`: true where an episode begins, which sets that count to 0.
-        - `deterministic`: ignored, since the policy is never random.
+        - `deterministic`: ignored. A policy is random only if constraints need that, and is then sampled.
 
         >>> import gymnasium as gym, rl_agents as rl, rl_envs
         >>> env = gym.make("Watermelon-v0")
@@ -149,13 +149,63 @@ class Solution(Evaluation):
         [0, 1]
         """
         number = self._observations.numbers(observation)
-        if self.policy.ndim == 1:
-            return np.asarray(self.policy[number]), None
+        if not self._by_step:
+            return self._pick(self.policy[number]), None
         step = np.zeros_like(number) if state is None else np.reshape(state[0], number.shape)
         if episode_start is not None:
             step = np.where(np.reshape(episode_start, number.shape), 0, step)
-        return np.asarray(self.policy[np.minimum(step, len(self.policy) - 1), number]), (step + 1,)
+        return self._pick(self.policy[np.minimum(step, len(self.policy) - 1), number]), (step + 1,)
+
+    def _pick(self, chosen: np.ndarray) -> np.ndarray:
+        return np.asarray(chosen)
+
+    @cached_property
+    def _by_step(self) -> bool:
+        return self._source().schedule is not None
 
     @cached_property
     def _observations(self) -> Numbering:
         return self._domain.numberings()[0]
+
+
+@dataclass(frozen=True, eq=False)
+class ConstrainedSolution(Solution):
+    """The best policy from the start that meets the `constraints` of `solve`. It may be random.
+
+    - `V`: (S,) that policy's values, in the order of `states`.
+    - `value`: V averaged over the start distribution.
+    - `error_bound`: V is this near to the policy's true values, and `value` to the constrained optimum.
+    - `method`: the methods that were used.
+    - `iterations`: how many policies they tried.
+    - `prices`: by constraint, the value gained per unit of its limit; 0 if that does not bind.
+    - `usage`: by constraint, what the policy is expected to use.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> best = rl.solve(env, constraints={"water": ([[1, 0]] * 4, 3)})
+    >>> round(best.usage["water"], 6), best.prices["water"] > 0
+    (3.0, True)
+    """
+
+    prices: dict[Any, float]
+    usage: dict[Any, float]
+
+    @property
+    def policy(self) -> np.ndarray:
+        """The same as `probabilities`, since no single action in each state would meet the limits as well."""
+        return self._choices
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """(S, A), or (T, S, A) with a horizon."""
+        return self._choices
+
+    def _pick(self, chosen: np.ndarray) -> np.ndarray:
+        totals = chosen.cumsum(axis=-1)
+        return np.asarray(
+            (totals <= self._random.random(totals.shape[:-1])[..., None] * totals[..., -1:]).sum(axis=-1)
+        )
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng()

@@ -7,18 +7,20 @@ near to V. Where rounding puts `tol` out of reach, it warns and reports the boun
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rl_agents.planning.criteria.constrained import Constraints, solve_constrained
 from rl_agents.planning.criteria.criterion import Criterion
 from rl_agents.planning.criteria.optimising import Objective
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
 from rl_agents.planning.parameters import planner
-from rl_agents.planning.results import Solution
+from rl_agents.planning.results import ConstrainedSolution, Solution
 from rl_agents.planning.running import run
 from rl_agents.policies.domain import Domain
 from rl_agents.problems import Problem, model_of
@@ -38,11 +40,15 @@ def solve(
     tol: float = 1e-6,
     progress: bool = False,
     initial: Any = None,
+    constraints: Mapping[Any, tuple[Any, float]] | None = None,
 ) -> Solution:
     """The optimal values and policy, by whichever method is fastest on this model.
 
     The Solution's V is within its `error_bound` of the optimum, and of its policy's own values. With a
     horizon, the policy has a row for each step.
+
+    - `constraints`: {name: (usage, limit)}, where usage is (S, A). The expected sum of each usage from the
+      start, discounted or averaged like the reward, may not pass its limit. Gives a ConstrainedSolution.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
@@ -53,7 +59,10 @@ def solve(
     (3, 4)
     """
     solver = Solver(automatic, "policy iteration", tol, automatic=True)
-    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
+    options = initial, terminal_values, progress
+    if constraints is None:
+        return _solved(solver, problem, gamma, horizon, average, *options)
+    return _constrained(solver, problem, gamma, horizon, average, constraints, *options)
 
 
 @planner
@@ -168,6 +177,26 @@ def _solved(
     return Solution(
         found.V, value, found.bound, *work, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
     )
+
+
+def _constrained(
+    solver: Solver,
+    problem: Problem,
+    gamma: float | None,
+    horizon: int | None,
+    average: bool,
+    given: Any,
+    *options: Any,
+) -> ConstrainedSolution:
+    mdp = model_of(problem)
+    objective, constraints = (
+        Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average)),
+        Constraints.of(given, mdp),
+    )
+    found, *numbers = run(solver, objective, *options, criterion=partial(solve_constrained, constraints))
+    prices, usage = (dict(zip(constraints.names, each.tolist(), strict=True)) for each in numbers)
+    parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.tables()
+    return ConstrainedSolution(found.V, found.value(mdp), found.bound, *parts, prices, usage)
 
 
 def _refuse_closed_map(mdp: MDP) -> None:

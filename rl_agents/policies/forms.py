@@ -126,9 +126,9 @@ def _from_mappings(steps: list[Mapping[Any, Any]], domain: Domain) -> Source:
     choices = (step.get(state) for step in steps for state in states)
     whole_run = _tabulated(states * len(steps), enumerate(choices), domain)
     table = whole_run.answer(np.arange(len(states) * len(steps)), None)
-    if np.count_nonzero(table, axis=1).max() > 1:
-        raise ValueError("a policy that changes from step to step must take one action in each state")
-    schedule = np.where(table.any(axis=1), table.argmax(axis=1), -1).reshape(len(steps), -1)
+    schedule = table.reshape(len(steps), len(states), -1)
+    if np.count_nonzero(table, axis=1).max() <= 1:
+        schedule = np.where(schedule.any(axis=2), schedule.argmax(axis=2), -1)
     return Source.fixed(whole_run.domain._replace(states=states), schedule)
 
 
@@ -170,6 +170,8 @@ def _plain(label: Any) -> Any:
 def _checked_array(policy: Any, domain: Domain, horizon: int | None) -> np.ndarray:
     table, shape = np.asarray(policy), domain.shape
     n_states, n_actions = shape
+    if table.shape[1:] == shape and len(table):
+        return np.array([_checked_array(step, domain, None) for step in table.astype(float)])
     by_step = table.ndim == 2 and table.dtype.kind in "iu" and table.shape[1] == n_states and len(table)
     by_step = by_step and (table.shape != shape or horizon == len(table))  # else probabilities of 0 and 1
     if table.dtype.kind not in "iufb" or not (by_step or table.shape in (shape, (n_states,))):

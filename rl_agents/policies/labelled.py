@@ -23,12 +23,12 @@ class Source(NamedTuple):
     answer: Callable[[np.ndarray, np.ndarray | None], np.ndarray]
     adapts: bool = False  # whether it chooses among the actions that the masks allow
     predicts: bool = False  # whether a masked action that it picks acts as the first legal one
-    schedule: np.ndarray | None = None  # (T, S) actions, if they depend on the step; -1 for none
+    schedule: np.ndarray | None = None  # (T, S) actions, with -1 for none, or (T, S, A) probabilities
 
     @classmethod
     def fixed(cls, domain: Domain, choices: np.ndarray) -> "Source":
-        """From (S,) actions, (S, A) probabilities, or (T, S) actions."""
-        if choices.ndim == 2 and choices.dtype.kind == "i":
+        """From (S,) actions, (S, A) probabilities, or either for each of T steps."""
+        if choices.ndim == (2 if choices.dtype.kind == "i" else 3):
             return cls(domain, partial(_rows_of, choices[0]), schedule=choices)
         return cls(domain, partial(_rows_of, choices))
 
@@ -108,16 +108,18 @@ class Labelled:
 
         source, (states, actions) = self._source(), self._domain[:2]
         every = np.arange(len(states))
-        shares = _shares(source, every, 0)
+        mixed = source.schedule is not None and source.schedule.ndim == 3  # each step has rows of its own
+        steps = 1 if source.schedule is None else len(source.schedule)
+        shares = np.concatenate([_shares(source, every, step) for step in range(steps if mixed else 1)])
         idle = ~shares.any(axis=1)
-        state, action = np.nonzero(np.column_stack([idle, shares]))
-        action -= 1
-        V = self.V[state]  # type: ignore[attr-defined]
+        row, action = np.nonzero(np.column_stack([idle, shares]))
+        (step, state), action = np.divmod(row, len(states)), action - 1
+        V = np.where(step == 0, self.V[state], np.nan)  # type: ignore[attr-defined]
         numbers = {"cost": 0.0 - V} if self._domain.costs else {"value": V}
         if (counts := np.count_nonzero(shares, axis=1)).max() > 1:
-            numbers = {"probability": np.where(action < 0, np.nan, shares[state, action])} | numbers
+            numbers = {"probability": np.where(action < 0, np.nan, shares[row, action])} | numbers
         runner_up = None
-        if (Q := self._ranking()) is not None and counts.max() == 1:
+        if counts.max() == 1 and not mixed and (Q := self._ranking()) is not None:
             others = np.where(shares > 0, -np.inf, Q)
             runner_up = np.where(idle | ~(others.max(axis=1) > -np.inf), -1, others.argmax(axis=1))
             with np.errstate(invalid="ignore"):
@@ -129,12 +131,12 @@ class Labelled:
             frame = frame.assign(runner_up=column("action", actions, runner_up), loss=loss)
         if source.schedule is None:
             return frame
-        steps = len(source.schedule)
-        frame = frame.reindex(range(steps * len(states)))
-        for heading, cells in state_columns(states, np.tile(every, steps), column).items():
-            frame[heading] = cells
-        frame["action"] = column("action", actions, np.where(idle, -1, source.schedule).ravel())
-        frame.insert(0, "step", np.repeat(np.arange(steps), len(states)))
+        if not mixed:
+            frame, step = frame.reindex(range(steps * len(states))), np.repeat(np.arange(steps), len(states))
+            for heading, cells in state_columns(states, np.tile(every, steps), column).items():
+                frame[heading] = cells
+            frame["action"] = column("action", actions, np.where(idle, -1, source.schedule).ravel())
+        frame.insert(0, "step", step)
         return frame
 
     def _source(self, deterministic: bool = True) -> Source:

@@ -18,7 +18,7 @@ class PolicyTable:
 
     `table` has a row of zeros where the policy says nothing, and after the domain's own columns one for each
     further action in `actions`. If the policy changes from step to step, `schedule` has its (T, S) actions
-    and `table` marks each that it ever takes.
+    or (T, S, A) probabilities, and `table` marks each that it ever takes.
     """
 
     def __init__(
@@ -39,6 +39,12 @@ class PolicyTable:
             self.table = self._read_in_order(states)
         elif source.schedule is None:
             self.table = self._read(states, domain.legal, domain.masks if source.predicts else domain.legal)
+        elif source.schedule.ndim == 3:
+            rows, given = self._own_rows(states)
+            self.schedule = np.zeros((len(source.schedule), len(states), len(self.actions)))
+            columns = slice(source.schedule.shape[2]) if self._columns is None else self._columns
+            self.schedule[..., columns] = source.schedule[:, rows] * given[:, None]
+            self.table = self.schedule.mean(axis=0) * self.schedule.any(axis=2).all(axis=0)[:, None]
         else:
             rows, given = self._own_rows(states)
             steps = source.schedule[:, rows]

@@ -22,6 +22,20 @@ def action_values(
     return Tables(Q.reshape(shape), optimal.reshape(shape))
 
 
+def may_enter(model: Operator, marked: np.ndarray) -> np.ndarray:
+    """(S, A): whether an episode may go on in a state that is marked by 1."""
+    entered = np.empty(model.n_choices, bool)
+    in_parallel(_may_enter, model, marked, entered)
+    return entered.reshape(model.n_states, -1)
+
+
+@Kernel
+def _may_enter(model: Operator, low: int, high: int, marked: np.ndarray, entered: np.ndarray) -> None:
+    for state in range(low, high):
+        for choice in range(model.first_choice(state), model.first_choice(state + 1)):
+            entered[choice] = model.look(state, choice, marked, 0.0).mean > 0
+
+
 def _bound_fill(*args: Any) -> None:
     _fill.bind(*args, varying=(args[0], *args[4:6]))(*args)
 

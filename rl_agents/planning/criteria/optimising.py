@@ -13,12 +13,13 @@ from rl_agents.planning.criteria.discounted import converge, refine
 from rl_agents.planning.criteria.horizon import backward_induction, blank_policy
 from rl_agents.planning.criteria.tie_breaking import Candidates, quickest
 from rl_agents.planning.criteria.total import solve_total
-from rl_agents.planning.criteria.unichain import centred, solve_unichain
+from rl_agents.planning.criteria.unichain import policy_bias, solve_unichain
 from rl_agents.planning.methods.fused_policy_iteration import solve_fused
 from rl_agents.planning.methods.iteration import Solver
 from rl_agents.planning.numerics.rounding import EPS
 from rl_agents.planning.operators.chains import induced_chain
 from rl_agents.planning.operators.function import FunctionModel
+from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.sparse import sparse_model
 from rl_agents.planning.results import Tables
 from rl_envs import MDP
@@ -54,12 +55,16 @@ class Objective(NamedTuple):
 
     @classmethod
     def of(cls, mdp: MDP, criterion: Criterion, *policy: np.ndarray | None) -> "Objective":
-        return cls(mdp, sparse_model(mdp) if mdp.stored else FunctionModel(mdp.function), criterion, *policy)
+        return cls(mdp, operator_of(mdp), criterion, *policy)
 
     @property
     def allowed(self) -> Any:
         """The model of the choices that there are to make."""
         return self.model if self.table is None else induced_chain(self.model, self.table)
+
+
+def operator_of(mdp: MDP) -> Operator:
+    return sparse_model(mdp) if mdp.stored else FunctionModel(mdp.function)
 
 
 def optimise(solver: Solver, objective: Objective, V: np.ndarray) -> Optimum:
@@ -105,10 +110,9 @@ def _stored_average(solver: Solver, objective: Objective) -> Optimum:
 def _unstored_average(solver: Solver, objective: Objective) -> Optimum:
     allowed = objective.allowed
     (V, policy, bound, _), relative = solve_unichain(solver, allowed, objective.mdp.states)
-    gain = V[0]
 
     def tables() -> Tables:
-        bias = centred(allowed, policy, relative)
+        gain, bias = policy_bias(allowed, policy, relative)
         Q, optimal, _ = action_values(objective.model, 1.0, bias, bias + gain, bound)
         return Tables(np.subtract(Q, gain, out=Q), optimal, bias[:-1])
 

@@ -15,39 +15,53 @@ from rl_agents.planning.numerics.krylov import approach
 from rl_agents.planning.numerics.linear import FIRST_ITERATIONS
 from rl_agents.planning.numerics.rounding import roundoff
 from rl_agents.planning.numerics.threads import in_parallel
-from rl_agents.planning.operators.bellman import less_expected
+from rl_agents.planning.operators.bellman import less_expected, policy_sweep
 from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.relative import MOVING, Relative
 from rl_envs.jit import Kernel
 from rl_envs.model.labels import Labels
 
 BIAS_ACCURACY = 1e-10  # as a share of the rewards
+POLISHING_ROUNDS = 6  # limited, since classes whose gains differ by less than `tol` leave no solution
 
 
 def solve_unichain(solver: Solver, model: Operator, states: Labels) -> tuple[Answer, np.ndarray]:
     """The gain with a policy, and relative values."""
-    # If episodes can end, the end is a recurrent class, so the only gain that all states can share is 0.
-    reference, shared = model.n_states * model.ends, np.append(np.ones(model.n_states), 0)
+    relative, shared = _relative(model), np.append(np.ones(model.n_states), 0)
+    reference = relative.reference
     watched = replace(solver, method=lambda now: _watching(solver.method, now, states))
-    now = Iterate(Relative(model, reference), 1.0, np.zeros(len(shared)), solver.aim(model) / 2)
+    now = Iterate(relative, 1.0, np.zeros(len(shared)), solver.aim(model) / 2)
     watched.iterate(now, lambda V: V[reference] * shared)
     solver.iterations, most = watched.iterations, model.extremes
     rounding = most.reward_error + roundoff(most.terms + 4) * (most.reward + 3 * (now.size + now.residual))
-    return Answer(now.V[reference] * shared, now.policy, now.residual + rounding), MOVING * now.V
+    return Answer(now.V[reference] * shared, now.policy, now.residual + rounding), now.V
 
 
-def centred(model: Operator, policy: np.ndarray, relative: np.ndarray) -> np.ndarray:
-    """The policy's bias: its relative values less their long-run mean.
-
-    It solves the same equations. A solver that starts from 0 never adds what has a long-run mean.
-    """
-    apply, iterations = partial(less_expected, Relative(model, model.n_states), 1.0, policy), FIRST_ITERATIONS
-    bias, wanted, most = np.zeros(len(relative)), apply(relative), model.extremes
+def policy_bias(model: Operator, policy: np.ndarray, relative: np.ndarray) -> tuple[float, np.ndarray]:
+    """The policy's gain and bias, from relative values that are only as good as the gain's bound needed."""
+    chain, most = _relative(model), model.extremes
     enough = max(BIAS_ACCURACY * most.reward, 4 * roundoff(most.terms) * float(np.abs(relative).max()))
+    iterations = FIRST_ITERATIONS
+    for _ in range(POLISHING_ROUNDS):
+        missing = policy_sweep(chain, 1.0, relative, policy)[0] - relative
+        if (error := np.abs(missing).max()) > enough:
+            apply = partial(less_expected, chain, 1.0, policy)
+            change, iterations = approach(apply, missing, iterations, max(enough / error / 2, 1e-6))
+            relative = relative + change
+
+    # The bias is these less their long-run mean. It solves the same equations, and a solver that starts from
+    # 0 never adds anything that has a long-run mean.
+    apply = partial(less_expected, Relative(model, model.n_states), 1.0, policy)
+    bias, wanted = np.zeros(len(relative)), apply(MOVING * relative)
     while (error := np.abs(missing := wanted - apply(bias)).max()) > enough:
         change, iterations = approach(apply, missing, iterations, max(enough / error / 2, 1e-6))
         bias += change
-    return bias
+    return float(relative[chain.reference]), bias
+
+
+def _relative(model: Operator) -> Relative:
+    # If episodes can end, the end is a recurrent class, so the only gain that all states can share is 0.
+    return Relative(model, model.n_states * model.ends)
 
 
 def _watching(method: Method, now: Iterate, states: Labels) -> Iterator[np.ndarray]:

@@ -12,6 +12,7 @@ from rl_agents.planning.numerics.linear import FIRST_ITERATIONS, LONGEST, UNSOLV
 from rl_agents.planning.numerics.rounding import OVERFLOW
 from rl_agents.planning.numerics.threads import interruptible, ranges
 from rl_agents.planning.operators.bellman import less_expected, policy_sweep, sweep
+from rl_agents.planning.operators.relative import Relative
 from rl_envs import checks
 from rl_envs.model.function import NotStored
 
@@ -26,6 +27,8 @@ def value_iteration(now: Iterate) -> Iterator[np.ndarray]:
 
 
 def value_iteration_in_place(now: Iterate) -> Iterator[np.ndarray]:
+    if isinstance(now.model, Relative):  # such sweeps need not converge
+        raise NotStored("finding the long-run average in place")
     while True:
         V = now.V.copy()
         for low, high in ranges(now.model.n_states, now.model.n_outcomes):

@@ -196,29 +196,32 @@ def test_horizon(seed):
     # The tighter tolerance takes the backup that rounds less.
     gamma, horizon, tol = [1, 0.75][seed % 2], 1 + seed % 7, [1e-6, 1e-6, 3e-13][seed % 3]
 
+    last = np.random.default_rng(seed).integers(-3, 4, mdp.n_states) * (seed % 4 > 1)
+    ending = {"gamma": gamma, "horizon": horizon, "terminal_values": last}
+
     def induct(options):
-        V = [0] * mdp.n_states
+        V = (last * ~mdp.terminal).tolist()
         for step in reversed(range(horizon)):
             later, V = V, [max(backup(o, V, Fraction(gamma)) for o in row) for row in options(step)]
         return np.array(V, dtype=float), later
 
     best, later = induct(lambda _: [row.values() for row in table])
-    found = METHODS[seed % len(METHODS)](mdp, gamma=gamma, horizon=horizon, tol=tol)
+    found = METHODS[seed % len(METHODS)](mdp, **ending, tol=tol)
     assert_within_bound(found, best, tol)
     assert_q_and_value(found, mdp, table, later, gamma)
     assert_within_bound(found, induct(lambda t: [[o] for o in followed(table, found.policy[t])])[0], tol)
-    assert_within_bound(rl.solve(mdp, gamma=gamma, horizon=horizon, average=True), best / horizon)
+    assert_within_bound(rl.solve(mdp, **ending, average=True), best / horizon)
 
     policy, exact = random_policy(seed, mdp)
     V, later = induct(lambda _: [[o] for o in followed(table, exact)])
-    found = rl.evaluate(mdp, policy, gamma=gamma, horizon=horizon, tol=10 * tol)
+    found = rl.evaluate(mdp, policy, **ending, tol=10 * tol)
     assert_within_bound(found, V, 10 * tol)
     assert_q_and_value(found, mdp, table, later, gamma)
 
     rng = np.random.default_rng(seed)
     schedule = np.array([[rng.choice(list(row)) for row in table] for _ in range(horizon)])
     V, _ = induct(lambda t: [[o] for o in followed(table, schedule[t])])
-    assert_within_bound(rl.evaluate(mdp, schedule, gamma=gamma, horizon=horizon, tol=tol), V, tol)
+    assert_within_bound(rl.evaluate(mdp, schedule, **ending, tol=tol), V, tol)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

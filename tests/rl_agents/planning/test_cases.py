@@ -218,3 +218,30 @@ def test_a_wild_warm_start_changes_nothing(method, gamma):
     env = gym.make("FrozenLake-v1")
     initial = np.random.default_rng(0).normal(0, 1e30, 16)
     assert near(rl.solve(env, gamma=gamma).V, 2e-6) == method(env, gamma=gamma, initial=initial).V
+
+
+def test_terminal_values_go_by_label_and_need_a_horizon():
+    env = gym.make("Watermelon-v0")
+    best = rl.solve(env)
+    assert near(best.V) == rl.solve(env, gamma=0.9, horizon=3, terminal_values=best).V
+    by_label = rl.solve(env, horizon=2, terminal_values={"dry": 50})
+    assert near(rl.solve(env, horizon=2, terminal_values=[0, 50, 0, 0]).V) == by_label.V
+    for options, message in [
+        ({"terminal_values": [0] * 4}, "give a horizon"),
+        ({"horizon": 2, "terminal_values": {"dyr": 1}}, "no state 'dyr'"),
+        ({"horizon": 2, "terminal_values": [0, np.nan, 0, 0]}, "finite, not nan in state 'dry'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            rl.solve(env, **options)
+    with pytest.raises(ValueError, match="terminal state"):
+        rl.solve(gym.make("FrozenLake-v1"), horizon=2, terminal_values={15: 1})
+
+
+def test_only_a_long_solve_shows_its_progress(capsys, monkeypatch):
+    env = gym.make("Watermelon-v0")
+    rl.solve(env)  # compiles
+    assert rl.solve(env, progress=True).value == pytest.approx(2)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr("rl_agents.planning.running.PATIENCE", 0)
+    rl.value_iteration(env, progress=True)
+    assert "100%" in capsys.readouterr().err

@@ -41,17 +41,16 @@ for _ in range(6):
 @linux
 def test_ctrl_c_is_heard_while_a_factorisation_is_still_running():
     script = """
-import os, signal, sys, numpy as np, rl_agents as rl
-from rl_envs import MDP
-def chain(n):  # it mixes too slowly for iterations, and its rare jumps make the factors dense
-    after = np.column_stack([(np.arange(n) + 1) % n, np.random.default_rng(0).integers(n, size=(n, 3))])
-    chances = [1 - 3e-6, 1e-6, 1e-6, 1e-6]
-    return MDP.from_outcomes(np.arange(n)[:, None], 0, after, chances, 0, states=n, actions=1, start=0)
-rl.occupancy(chain(10), "uniform")
+import os, signal, sys, scipy.sparse.linalg, rl_agents as rl
+from rl_envs.catalogue.grids import grid_world
+factorise = scipy.sparse.linalg.splu
+def with_alarm(*args, **kwargs):
+    signal.setitimer(signal.ITIMER_REAL, 0.02)
+    return factorise(*args, **kwargs)
+scipy.sparse.linalg.splu = with_alarm
 signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 1)
 try:
-    rl.occupancy(chain(30_000), "uniform", gamma=1 - 1e-9)
+    rl.occupancy(grid_world(["S" + "." * 349] + ["." * 350] * 348 + ["." * 349 + "G"]), "uniform")
 except KeyboardInterrupt:
     print(len(sys._current_frames()), flush=True)
 os._exit(0)

@@ -48,6 +48,7 @@ class Chain:
             limit = limit @ limit
             limit /= limit.sum(axis=1, keepdims=True)
         self.gain = (limit @ reward)[:n]
+        self.bias = np.linalg.solve(np.eye(n + 1) - moves + limit, reward - limit @ reward)[:n]
         self.total = self.until(self.recurrent, reward)
         self.total[(self.reach @ (self.recurrent & (abs(reward) > 1e-12)))[:n]] = -np.inf
         self.ends = ~(self.reach[:n, :n] @ self.recurrent[:n])
@@ -65,10 +66,16 @@ class Chain:
         return self.until(targets, np.ones(len(targets)))
 
 
-def assert_quickest(answers, P, R, worth):
+def assert_quickest(answers, P, R, worth, then=None):
     chains = [Chain(P, R, policy) for policy in itertools.product(range(R.shape[1]), repeat=len(R))]
     best = np.max([worth(chain) for chain in chains], axis=0)
     optimal = [chain for chain in chains if (worth(chain) >= best - 1e-9).all()]
+    if then:
+        second = np.max([then(chain) for chain in optimal], axis=0)
+        optimal = [chain for chain in optimal if (then(chain) >= second - 1e-9).all()]
+        for found in answers:
+            assert then(found) == pytest.approx(second, abs=1e-8)
+            assert then(Chain(P, R, found.policy)) == pytest.approx(second, abs=1e-8)
     finite, ends = best > -np.inf, np.any([chain.ends for chain in optimal], axis=0)
     optimal = [chain for chain in optimal if np.array_equal(chain.ends, ends)]
     targets = np.any([chain.recurrent for chain in optimal], axis=0)
@@ -99,7 +106,17 @@ def test_the_total_against_every_policy(seed):
 @pytest.mark.parametrize("seed", range(120))
 def test_the_long_run_against_every_policy(seed):
     mdp, P, R = tied_model(seed)
-    assert_quickest([method(mdp, average=True) for method in METHODS], P, R, lambda chain: chain.gain)
+    answers = [method(mdp, average=True) for method in METHODS]
+    assert_quickest(answers, P, R, lambda chain: chain.gain, then=lambda chain: chain.bias)
+    policy = np.random.default_rng(seed).integers(mdp.n_actions, size=mdp.n_states)
+    for found in answers[0], rl.evaluate(mdp, policy, average=True):
+        chain, moves = Chain(P, R, getattr(found, "policy", policy)), P[..., :-1]
+        change = (moves @ chain.gain - chain.gain[:, None]).round(9)
+        Q = np.where(change == 0, R - chain.gain[:, None] + moves @ chain.bias, np.copysign(np.inf, change))
+        np.testing.assert_allclose(found.Q, Q, atol=1e-8)
+        np.testing.assert_allclose(found.bias, chain.bias, atol=1e-8)
+    best = answers[0]
+    assert np.array_equal(best.optimal_actions, best.bias[:, None] - 1e-8 <= best.Q)
 
 
 @pytest.mark.parametrize("seed", range(100))
