@@ -36,8 +36,10 @@ class Optimum(NamedTuple):
 
     def value(self, mdp: MDP) -> float:
         """V averaged over the start. That is NaN if unknown, and a state that never starts may be -inf."""
-        starts = mdp.start.nonzero()[0]
-        return float(mdp.start[starts].dot(self.V[starts]))
+        starts = (mdp.start != 0).nonzero()[0]
+        if len(starts) == 1:
+            return float(mdp.start[starts[0]] * self.V[starts[0]])
+        return float((mdp.start[starts] * self.V[starts]).sum())  # a dot product would wake BLAS's threads
 
     def kept_tables(self, mdp: MDP) -> Tables | Callable[[], Tables]:
         """A result that could still compute them would keep a stored model alive, and that is the larger."""

@@ -43,7 +43,7 @@ def policy_bias(model: Operator, policy: np.ndarray, relative: np.ndarray) -> tu
     enough = max(BIAS_ACCURACY * most.reward, 4 * roundoff(most.terms) * float(np.abs(relative).max()))
     iterations = FIRST_ITERATIONS
     for _ in range(POLISHING_ROUNDS):
-        missing = policy_sweep(chain, 1.0, relative, policy)[0] - relative
+        missing = policy_sweep(chain, 1.0, relative, policy) - relative
         if (error := np.abs(missing).max()) > enough:
             apply = partial(less_expected, chain, 1.0, policy)
             change, iterations = approach(apply, missing, iterations, max(enough / error / 2, 1e-6))

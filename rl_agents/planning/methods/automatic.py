@@ -15,16 +15,17 @@ import numpy as np
 from rl_agents.planning.methods.iteration import Iterate
 from rl_agents.planning.methods.ordered_sweeps import ordered_sweeps
 from rl_agents.planning.methods.textbook import policy_iteration
-from rl_agents.planning.operators.bellman import policy_sweep
+from rl_agents.planning.operators.bellman import Goal, policy_sweeps, spread
 from rl_agents.planning.operators.graphs import breadth_first_order
-from rl_agents.planning.operators.sparse import select
+from rl_agents.planning.operators.sparse import SparseModel, select
 
 PATIENCE = 8  # sweeps of one policy that must halve the residual, for states to count as mixing fast
 FIRST_SWEEPS = 40  # the budget of the first turn, in sweeps
 GROWTH = 4  # of the budget from turn to turn, so that all earlier turns cost a third of the latest
 SWEEP_OVERHEAD = 20_000  # the Python around one sweep, in multiplications
 MAX_SETBACK = 32  # how far the residual may rise above an earlier one, as it does when the policy changes
-SHORTLIST_OUTCOMES = 10**6  # a smaller model fits in the cache as it is
+CACHED_OUTCOMES = 100_000  # in a larger model, many sweeps of one policy are quicker on a copy of its rows
+SHORTLIST_OUTCOMES = 10**6  # in a smaller one, a sweep costs less than a copy of the best choices
 SHORTLIST_SHARE = 0.4  # with more of the choices than this, a copy costs more than it saves
 
 
@@ -43,13 +44,14 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
     yield from _while_mixing(now, PATIENCE)
 
     sweep_cost = len(model.probability) + 2 * len(model.reward) + SWEEP_OVERHEAD
-    # Give direct solves little budget while sweeps are converging. With one action per state only one solve
-    # is needed, so it gets a full budget at once.
-    converging = len(model.reward) > model.n_states
+    # With one action the equations are solved only once. Otherwise, unless they look easy, sweeps go first.
+    likely = model.n_choices == model.n_states or equations.promising
+    converging = not likely
     for turn in count():
         sweeps = FIRST_SWEEPS * GROWTH**turn
-        yield from _policies(now, sweeps // 2, sweeps * sweep_cost * (0.25 / 2**turn if converging else 2))
-        if turn == 0 and patience > PATIENCE:
+        if not converging:
+            yield from _policies(now, sweeps // 2, sweeps * sweep_cost * (2 if likely else 0.5))
+        if turn == 0 and patience > PATIENCE and not converging:
             yield from _while_mixing(now, patience)
 
         now.method = "ordered sweeps"
@@ -60,12 +62,15 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
             V = now.V.copy()
             V[:-1] += (now.best - V).min() / max(1 - gamma, 0.01 / model.n_states)
             yield V
-            order, depth = breadth_first_order(equations.before, np.argsort(-now.best[:-1], kind="stable"))
+            costs_only = model.ends and not (model.reward > 0).any()  # then every way to end is a goal
+            order, depth = breadth_first_order(
+                equations.before, np.argsort(-now.best[:-1], kind="stable"), costs_only
+            )
         else:
             order = order[np.argsort(-now.best[order], kind="stable")]
         window = sweeps * -(-model.n_states // depth)
         V, settled = ordered_sweeps(model, gamma, now.best, order, window, threshold, sweeps)
-        converging = settled > 0.1 * 2**turn
+        converging = settled > 0.1 * 2**turn or not (likely or turn)
         yield V
 
 
@@ -87,21 +92,17 @@ def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Itera
     # Where nothing ends, an error that all states share can be summed as a geometric series (MacQueen).
     # What remains shrinks as fast as the states mix, whatever gamma is.
     closed = gamma < 1 and not model.ends
-    shortlists = (
-        shortlists
-        and now.stored
-        and len(model.probability) > SHORTLIST_OUTCOMES
-        and len(model.reward) > 2 * model.n_states
-    )
+    copies = type(model) is SparseModel and model.n_choices > 2 * model.n_states
     allowed, policy = np.inf, None
     while True:
         V, change = now.best, (now.best - now.V)[:-1]
         least, most = change.min(), change.max()
-        spread = (most - least) / 2 if closed else now.residual
-        allowed = min(allowed / 2, spread * MAX_SETBACK)
-        if spread > allowed:
+        error = spread(least, most, closed)
+        allowed = min(allowed / 2, error * MAX_SETBACK)
+        if error > allowed:
             return
-        if shortlists and policy is not None and (short := _shortlist(now, 0.75 * spread)):
+        large = copies and shortlists and model.n_outcomes > SHORTLIST_OUTCOMES
+        if large and policy is not None and (short := _shortlist(now, 0.75 * error)):
             for V in _while_mixing(short, patience, shortlists=False):
                 short.move_to(V)
                 if short.residual <= short.enough:
@@ -113,17 +114,21 @@ def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Itera
 
         # Evaluate roughly while the policy is changing: the more states changed, the fewer sweeps.
         changed = 1.0 if policy is None else np.count_nonzero(policy != now.policy) / len(policy)
-        goal, policy = max(now.enough / 2, spread * changed * 0.8), now.policy
-        sweeps, earlier = 0, spread
-        while spread > goal:
-            V, least, most = policy_sweep(model, gamma, V, policy)
-            spread, sweeps = (most - least) / 2 if closed else max(most, -least), sweeps + 1
+        goal, policy = Goal(float(max(now.enough / 2, error * changed * 0.8)), closed), now.policy
+        chain, choices = model, policy
+        if copies and model.n_outcomes > CACHED_OUTCOMES and goal.enough < error / 1000:
+            chain, choices = select(model, policy, np.arange(len(V))), np.arange(len(policy))
+        sweeps, earlier = 0, error
+        while error > goal.enough:
+            V, done, least, most = policy_sweeps(chain, gamma, V, choices, patience - sweeps % patience, goal)
+            error, sweeps = spread(least, most, closed), sweeps + done
             if sweeps % patience == 0:
-                if spread > earlier / 2:
+                if error > earlier / 2:
                     return
-                earlier = spread
+                earlier = error
         if closed:
-            V = np.append(V[:-1] + gamma / (1 - gamma) * (least + most) / 2, 0)
+            V = V + gamma / (1 - gamma) * (least + most) / 2
+            V[-1] = 0
         yield V
 
 

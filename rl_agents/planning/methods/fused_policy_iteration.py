@@ -13,6 +13,7 @@ from rl_agents.planning.operators.ties import EQUALLY_QUICK, tie_margin
 from rl_envs.jit import Kernel, compiled
 
 MAX_STATES, MAX_OUTCOMES = 1000, 50_000  # beyond these, Python's overhead no longer matters
+FEW_STATES = 100  # even dense elimination is quick
 MAX_ROUNDS = 50  # policy iteration seldom needs ten, so a model that needs more goes to the general path
 
 
@@ -21,6 +22,8 @@ def solve_fused(solver: Solver, model: Operator, gamma: float, V: np.ndarray) ->
     n_states = len(V) - 1
     if type(model) is not SparseModel or n_states > MAX_STATES or model.n_outcomes > MAX_OUTCOMES:
         return None, False
+    if n_states > FEW_STATES and gamma < 1 and not model.ends and not solver.equations_of(model).banded:
+        return None, False  # it probably mixes fast, and elimination would fill in
     V, Q, policy = V.copy(), np.empty(len(model.reward)), np.empty(n_states, np.int64)
     args = model, float(gamma), solver.tol, V, Q, policy
     bound, rounds, slow = _policy_iteration.bind(*args, varying=(model, V))(*args)

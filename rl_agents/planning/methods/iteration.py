@@ -99,6 +99,11 @@ class Solver:
         """The error to aim for, which is at most `tol`."""
         return self.tol * (EXTRA_PRECISION if self.automatic and model.n_outcomes < SMALL_MODEL else 1)
 
+    def equations_of(self, model: SparseModel) -> PolicyEquations:
+        if self.equations is None or self.equations.moves.next_state is not model.next_state:
+            self.equations = PolicyEquations(model)
+        return self.equations
+
     def report(self, first: float, now: float, goal: float) -> None:
         """Show how far an error has fallen toward its goal, by the digits gained."""
         if self.progress and first > now > goal > 0:
@@ -107,9 +112,7 @@ class Solver:
     def iterate(self, now: Iterate, lift: Lift) -> Iterate:
         """Iterate until the residual is small enough, or the method gives up."""
         if now.stored:
-            if self.equations is None or self.equations.moves.next_state is not now.model.next_state:
-                self.equations = PolicyEquations(now.model)
-            now.equations = self.equations
+            now.equations = self.equations_of(now.model)
         steps, lowest, count, progressed = self.method(now), math.inf, 0, 0
         first = now.residual
         while now.residual > now.enough:

@@ -20,6 +20,7 @@ from rl_envs.jit import Kernel
 _eliminate = Kernel(eliminate)
 WORK_PER_ENTRY = 60  # multiplications that an elimination may take. With more, SciPy's LU is quicker.
 NARROW = 50  # in a band no wider than this, elimination in the states' own order is within that
+SHORT = 35  # steps across the whole model
 ACCURACY = 1e-4  # each round of policy iteration corrects the error that the last one left
 
 
@@ -49,6 +50,12 @@ class PolicyEquations:
         after = moves.next_state[sample]
         return bool(np.abs(after - state).max(where=after < moves.n_states, initial=0) <= NARROW)
 
+    @property
+    def promising(self) -> bool:
+        """Whether paths are short, for a Krylov method, or few states lie abreast, for elimination."""
+        n_states, depth = self.moves.n_states, self._breadth_first[1]
+        return depth <= SHORT or n_states / depth <= 2 * self._size / n_states
+
     def values(
         self, model: SparseModel, gamma: float, policy: np.ndarray, guess: np.ndarray, budget: float = LONGEST
     ) -> np.ndarray | None:
@@ -68,8 +75,8 @@ class PolicyEquations:
         return predecessors(self.moves, states=True)
 
     @cached_property
-    def _breadth_first(self) -> np.ndarray:
-        return breadth_first_order(self.before, np.arange(self.moves.n_states))[0]
+    def _breadth_first(self) -> tuple[np.ndarray, int]:
+        return breadth_first_order(self.before, np.arange(self.moves.n_states))
 
     @cached_property
     def _graph(self) -> TransitionGraph:
@@ -79,7 +86,7 @@ class PolicyEquations:
         """An order of elimination. Which one causes the least fill-in depends on the model."""
         if name == "downstream":
             return topological_order(self.moves, policy)
-        order = self._breadth_first if name in ("inward", "outward") else np.arange(len(policy))
+        order = self._breadth_first[0] if name in ("inward", "outward") else np.arange(len(policy))
         return order[::-1] if name in ("reversed", "inward") else order
 
     def _by_elimination(
@@ -98,6 +105,8 @@ class PolicyEquations:
             return _eliminate(chain, gamma, choices, places, rows, budget)
 
         for name in self._orders[:tries]:
+            if name in ("numbered", "reversed") and not self.banded:
+                continue
             order, place = self._order(name, policy), numbered.copy()
             place[order] = numbered[:-1]
             if (status := attempt(policy)) == ENDLESS:
@@ -114,7 +123,7 @@ class PolicyEquations:
         if budget < self.linear.allowed and not self.linear.worked:
             return None
         policy = self._graph.on(model).proper(policy) if gamma == 1 else policy
-        missing = policy_sweep(model, gamma, guess, policy)[0] - guess
+        missing = policy_sweep(model, gamma, guess, policy) - guess
         moves = select(model, policy, np.arange(len(guess))).matrix()[:, :-1]
         # A policy that almost never ends has a nearly singular matrix. A slight discount keeps it solvable,
         # and later rounds correct the rest.

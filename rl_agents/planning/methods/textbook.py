@@ -57,7 +57,7 @@ def modified_policy_iteration(now: Iterate, sweeps: int) -> Iterator[np.ndarray]
     while True:
         V = now.best
         for _ in range(sweeps - 1):
-            V = policy_sweep(now.model, now.gamma, V, now.policy)[0]
+            V = policy_sweep(now.model, now.gamma, V, now.policy)
         yield V
 
 

@@ -1,11 +1,21 @@
 """The Bellman backup, and the sweeps over all states that are made of it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rl_agents.planning.numerics.rounding import roundoff
-from rl_agents.planning.numerics.threads import in_parallel
+from rl_agents.planning.numerics.threads import WORTH_A_THREAD, in_parallel
 from rl_agents.planning.operators.operator import Lookahead, Operator
 from rl_envs.jit import Kernel, compiled
+
+
+class Goal(NamedTuple):
+    """Sweeps of a policy stop once the `spread` of their changes is small enough."""
+
+    enough: float
+    centred: bool = False
+    pays: bool = True
 
 
 @compiled
@@ -81,36 +91,59 @@ def sweep(
 
 def policy_sweep(
     model: Operator, gamma: float, V: np.ndarray, policy: np.ndarray, pays: bool = True
-) -> tuple[np.ndarray, float, float]:
-    """The values after a sweep of policy evaluation, and the least and greatest change.
+) -> np.ndarray:
+    """The values after a sweep of policy evaluation. Unless it `pays`, rewards are left out."""
+    return policy_sweeps(model, gamma, V, policy, 1, Goal(0.0, False, pays))[0]
 
-    Unless it `pays`, rewards are left out.
-    """
+
+def policy_sweeps(
+    model: Operator, gamma: float, V: np.ndarray, policy: np.ndarray, most: int, goal: Goal
+) -> tuple[np.ndarray, int, float, float]:
+    """The values after up to `most` sweeps; their number; and the last one's least and greatest change."""
     new, share = np.zeros(len(V)), len(policy) / model.n_choices
-    changes = in_parallel(_policy_sweep, model, gamma, V, policy, pays, new, share=share)
-    return new, min(change[0] for change in changes), max(change[1] for change in changes)
+    if model.n_outcomes * share >= 2 * WORTH_A_THREAD:  # threads have to meet after each sweep
+        most = 1
+    parts = in_parallel(
+        _policy_sweeps, model, gamma, V.copy() if most > 1 else V, policy, most, *goal, new, share=share
+    )
+    done, least, greatest = zip(*parts, strict=True)
+    return new, done[0], min(least), max(greatest)
+
+
+@compiled
+def spread(least: float, most: float, centred: bool) -> float:
+    """How far changes are from 0 or, if they are to be `centred`, from their middle."""
+    return (most - least) / 2 if centred else max(most, -least)
 
 
 def less_expected(model: Operator, gamma: float, policy: np.ndarray, V: np.ndarray) -> np.ndarray:
     """V - gamma P V, the left side of the policy's equations."""
-    expected = policy_sweep(model, gamma, V, policy, pays=False)[0]
+    expected = policy_sweep(model, gamma, V, policy, pays=False)
     return np.subtract(V, expected, out=expected)
 
 
 @Kernel
-def _policy_sweep(
+def _policy_sweeps(
     model: Operator,
     low: int,
     high: int,
     gamma: float,
     V: np.ndarray,
     policy: np.ndarray,
+    sweeps: int,
+    enough: float,
+    centred: bool,
     pays: bool,
     new: np.ndarray,
-) -> tuple[float, float]:
-    least, most = np.inf, -np.inf
-    for state in range(low, high):
-        ahead = model.look(state, policy[state], V, 0.0)
-        new[state] = backup(ahead, gamma) if pays else gamma * ahead.mean
-        least, most = min(least, new[state] - V[state]), max(most, new[state] - V[state])
-    return least, most
+) -> tuple[int, float, float]:
+    done = 0
+    while True:
+        least, most, done = np.inf, -np.inf, done + 1
+        for state in range(np.uint64(low), np.uint64(high)):
+            ahead = model.look(np.int64(state), policy[state], V, 0.0)
+            new[state] = value = backup(ahead, gamma) if pays else gamma * ahead.mean
+            least, most = min(least, value - V[state]), max(most, value - V[state])
+        if done == sweeps or spread(least, most, centred) <= enough:
+            return done, least, most
+        for state in range(len(V)):
+            V[state] = new[state]

@@ -18,6 +18,7 @@ from rl_agents.planning.operators.bellman import backup, backup_error
 from rl_agents.planning.operators.operator import Operator
 from rl_envs.jit import Kernel, compiled
 
+UNLESS = np.array([np.inf, 0.0])  # a look-up, where a branch could not be predicted
 Slopes = tuple[float, float, float]  # the least `above` and `below`, and a ceiling on `above`
 
 
@@ -57,6 +58,7 @@ def slopes(
     """What these states ask for. `size` and `longest` are the largest of V and of `steps`."""
     above, below, ceiling = 0.0, 0.0, np.inf
     for state in range(low, high):
+        needed = np.inf  # by the greedy choice
         for choice in range(model.first_choice(state), model.first_choice(state + 1)):
             if len(Q):  # looking ahead in each branch lets this one skip the outcomes
                 ahead, value = model.look(state, choice, V, 0.0), Q[choice]
@@ -71,14 +73,13 @@ def slopes(
                 drop = steps[state] - gamma * model.look(state, choice, steps, 0.0).mean
                 drop -= longest * roundoff(ahead.terms)
             if drop > 0 and gain < np.inf:
-                if gain + error > above * drop:
-                    above = (gain + error) / drop
-                if choice == policy[state]:
-                    below = max(below, (error - gain) / drop)
-            elif choice == policy[state] or not (gain + error < 0 and drop <= 0):
+                above = max(above, (gain + error) / drop)
+                needed = min(needed, (error - gain) / drop + UNLESS[int(choice == policy[state])])
+            elif not (gain + error < 0 and drop <= 0):
                 return np.inf, np.inf, np.inf
             elif drop < 0:
                 ceiling = min(ceiling, (gain + error) / drop)
+        below = max(below, needed)
     return above, below, ceiling
 
 

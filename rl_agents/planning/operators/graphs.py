@@ -43,10 +43,14 @@ def _invert(
                 cursor[column] += np.uint64(1)
 
 
-def breadth_first_order(before: Predecessors, roots: np.ndarray) -> tuple[np.ndarray, int]:
+def breadth_first_order(
+    before: Predecessors, roots: np.ndarray, from_end: bool = False
+) -> tuple[np.ndarray, int]:
     """All states, by a breadth-first search backward from each root in turn, and its greatest depth."""
+    roots = np.append([len(roots)] * from_end, roots).astype(np.int64)
     order = np.empty(len(roots), np.int64)
-    return order, _breadth_first(before, roots, np.zeros(len(roots), np.int64), order)
+    depth = _breadth_first(before, roots, np.zeros(len(roots), np.int64), order)
+    return order[int(from_end) :], depth
 
 
 @Kernel

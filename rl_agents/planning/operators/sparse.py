@@ -66,7 +66,8 @@ class SparseModel(NamedTuple):
         return self.first[state]
 
     def look(self, state: int, choice: int, V: np.ndarray, base: float) -> Lookahead:
-        begin, stop = self.offsets[choice], self.offsets[choice + 1]
+        choice = np.uint64(choice)  # type: ignore[assignment]
+        begin, stop = self.offsets[choice], self.offsets[choice + np.uint64(1)]
         mean, size = self.weigh(begin, stop, V, base)
         reward, error = self.reward[choice], self.reward_error[choice]
         return Lookahead(reward, error, self.ending[choice], float(stop - begin), mean, size)
@@ -141,6 +142,7 @@ def sparse_model(mdp: MDP) -> SparseModel:
 
 
 @Kernel
+@any_order
 def _summarise(model: SparseModel, low: int, high: int, rewards: np.ndarray, sums: np.ndarray) -> None:
     end = len(model.first) - 1
     for choice in range(model.first[low], model.first[high]):
@@ -150,8 +152,7 @@ def _summarise(model: SparseModel, low: int, high: int, rewards: np.ndarray, sum
             part = model.probability[k] * rewards[k]
             mean += part
             size += abs(part)
-            if model.next_state[k] == end:
-                ending += model.probability[k]
+            ending += model.probability[k] * (model.next_state[k] == end)
         mean, reward_error = snapped(mean, roundoff(stop - begin) * size)
         sums[0, choice] = mean if stop > begin else -np.inf
         sums[1, choice], sums[2, choice] = reward_error, ending
