@@ -6,7 +6,18 @@ import math
 
 from benchmarks.speed.timing import Row
 
-AREAS = ["environments", "vector", "planning", "learning", "experiments", "data", "features", "startup"]
+AREAS = [
+    "environments",
+    "vector",
+    "planning",
+    "unstored",
+    "shapes",
+    "learning",
+    "experiments",
+    "data",
+    "features",
+    "startup",
+]
 
 
 def duration(seconds: float) -> str:
@@ -20,6 +31,7 @@ def duration(seconds: float) -> str:
 def line(row: Row) -> str:
     ratio = row.theirs / row.ours
     shown = "" if math.isnan(ratio) else f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
+    shown += "" if math.isnan(row.one_thread) else f" ({row.theirs / row.one_thread:.3g}x)"
     target = "" if row.target is None else f"{row.target:.3g}x, {'met' if ratio >= row.target else 'missed'}"
     return f"| {row.task} | {duration(row.ours)} | {row.peer} | {duration(row.theirs)} | {shown} | {target} |"
 

@@ -6,6 +6,7 @@ left out of a family where it was several times slower than another.
 """
 
 import copy
+import dataclasses
 import math
 import subprocess
 import sys
@@ -18,8 +19,8 @@ import numpy as np
 
 import rl_agents as rl
 from benchmarks.speed import planning_models as models
-from benchmarks.speed.planning_peers import Setup, mdpsolver, quantecon, storm
-from benchmarks.speed.timing import Row, best
+from benchmarks.speed.planning_peers import Setup, mdpsolver, quantecon, storm, storm_constrained
+from benchmarks.speed.timing import Row, best, one_thread
 from rl_envs import MDP
 from rl_envs.catalogue.garnet import garnet
 from rl_envs.catalogue.watermelon import watermelon
@@ -47,23 +48,40 @@ FAMILIES: list[tuple[str, Callable[[], MDP], Peers, float | None]] = [
         "Dense, 500 states, 10 actions",
         lambda: models.dense(500, 10, 0.99),
         {quantecon: [("mpi", 2), ("mpi", 5)]},
-        None,
+        1,
     ),
     ("The 300x300 grid, shuffled", lambda: models.shuffled(models.grid(300, 0.999)), MAZE, None),
     (
         "The inventory, shuffled",
         lambda: models.shuffled(models.inventory(1000, 50, 30, 0.995)),
         {quantecon: [("pi",), ("mpi", 50)]},
-        None,
+        2,
     ),
     ("The queue, shuffled", lambda: models.shuffled(models.queue(100_000, 0.999)), BANDED, None),
-    (
-        "Garnet, 10,000 states, 30 actions, branching 6",
-        lambda: garnet(10_000, 30, 6, gamma=0.95),
-        MIXING,
-        None,
+    *(
+        (
+            f"160x160 grid, uneven costs, {goals} goals, gamma {gamma}",
+            partial(models.uneven_grid, 160, goals, gamma),
+            MAZE,
+            2,
+        )
+        for goals, gamma in [(5, 0.999), (5, 1), (30, 1)]
     ),
-    ("Garnet, 300 states, 4 actions, branching 5", lambda: garnet(300, 4, 5), MIXING, None),
+    *(
+        (
+            f"Garnet, {states:,} states, {actions} actions, branching {branching}",
+            partial(garnet, states, actions, branching, gamma=gamma),
+            MIXING,
+            2,
+        )
+        for states, actions, branching, gamma in [
+            (300, 4, 5, 0.95),
+            (3000, 8, 10, 0.99),
+            (10_000, 4, 5, 0.99),
+            (10_000, 30, 6, 0.95),
+            (200_000, 4, 5, 0.99),
+        ]
+    ),
 ]
 
 LARGE_GRID = """
@@ -91,6 +109,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"{name}: build", *best(build, repeats=2))  # type: ignore[arg-type]
     for family in FAMILIES:
         yield from _family(*family)
+    yield from _dense_again()
+    yield from _constrained()
     yield from _watermelon()
 
 
@@ -98,10 +118,13 @@ def _family(name: str, build: Callable[[], MDP], peers: Peers, target: float | N
     mdp = build()
     truth = rl.solve(mdp, tol=TOL / 50).V
     [ours] = best(lambda: rl.solve(copy.copy(mdp), tol=TOL), repeats=9)
+    with one_thread():
+        [alone] = best(lambda: rl.solve(copy.copy(mdp), tol=TOL), repeats=9)
     for peer, settings in peers.items():
         setup = peer(mdp)
         theirs, setting = min((_time(setup, setting, truth), setting) for setting in settings)
-        yield Row(name, ours, f"{NAMES[peer]} ({', '.join(map(str, setting)).lower()})", theirs, target)
+        label = f"{NAMES[peer]} ({', '.join(map(str, setting)).lower()})"
+        yield Row(name, ours, label, theirs, target, alone)
 
 
 def _time(setup: Setup, setting: tuple[Any, ...], truth: np.ndarray) -> float:
@@ -119,6 +142,23 @@ def _time(setup: Setup, setting: tuple[Any, ...], truth: np.ndarray) -> float:
             shortest = min(times)
             break
     return shortest
+
+
+def _dense_again() -> Iterator[Row]:
+    """With the mean rewards already summed, as QuantEcon's are."""
+    mdp = models.dense(500, 10, 0.99)
+    theirs = _time(quantecon(mdp), ("mpi", 5), rl.solve(mdp, tol=TOL / 50).V)
+    [ours] = best(lambda: rl.solve(mdp, tol=TOL), repeats=9)
+    yield Row("Dense, 500 states, 10 actions, solve again", ours, "QuantEcon (mpi, 5)", theirs, 1)
+
+
+def _constrained() -> Iterator[Row]:
+    mdp = dataclasses.replace(garnet(10_000, 4, 5, gamma=0.95), start=np.eye(1, 10_000)[0])
+    usage, limit = np.random.default_rng(0).random(mdp.mask.shape), 7.0  # the free optimum uses about 10
+    truth = np.array([rl.solve(mdp, constraints={"": (usage, limit)}, tol=TOL / 50).value])
+    [ours] = best(lambda: rl.solve(copy.copy(mdp), constraints={"": (usage, limit)}, tol=TOL))
+    theirs = _time(storm_constrained(mdp, usage, limit), (), truth)
+    yield Row("Garnet, 10,000 states, one constraint", ours, "Storm (multi-objective)", theirs, 2)
 
 
 def _watermelon(calls: int = 1000) -> Iterator[Row]:

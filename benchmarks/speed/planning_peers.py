@@ -59,25 +59,11 @@ def mdpsolver(mdp: MDP) -> Setup:
 def storm(mdp: MDP) -> Setup:
     """Storm's sound mode takes costs of at least 0 until a goal. Discounting is a chance of reaching it."""
     import stormpy
-    from scipy.sparse import csr_matrix, hstack, vstack
-    from stormpy import environments, models
+    from stormpy import environments
 
-    P, R = mdp.to_arrays(sparse=True)
+    R = mdp.to_arrays(sparse=True)[1]
     gamma, top = mdp.gamma or 1.0, max(R.max(), 0)
-    going = gamma * np.repeat(~mdp.terminal | (top > 0), mdp.n_actions)[:, None]
-    rows = vstack([hstack([P.multiply(going), csr_matrix(1 - going)]), np.eye(1, len(R) + 1, len(R))]).tocsr()
-    rows.eliminate_zeros()
-    rows.sort_indices()
-    entries = rows.tocoo()
-    builder = stormpy.datastructures.SparseMatrixBuilder[float](0, 0, 0, False, True, 0)
-    groups = list(range(0, R.size + 1, mdp.n_actions))
-    builder.add_next_values(entries.row.tolist(), entries.col.tolist(), entries.data.tolist(), groups)
-    labels = models.StateLabeling(len(R) + 1)
-    for label, state in ("init", 0), ("goal", len(R)):
-        labels.add_label(label)
-        labels.add_label_to_state(label, state)
-    costs = models.SparseRewardModel[float](None, [*(top - R).ravel().tolist(), 0.0])
-    model = models.SparseMdp[float](models.SparseModelComponents[float](builder.build(), labels, {"": costs}))
+    model = _storm_model(mdp, top > 0, {"": top - R})
     question = stormpy.parse_properties('Rmin=? [F "goal"]')[0]
 
     def setup(tol: float, method: str) -> Solve:
@@ -93,3 +79,51 @@ def storm(mdp: MDP) -> Setup:
         return solve
 
     return setup
+
+
+def storm_constrained(mdp: MDP, usage: np.ndarray, limit: float) -> Setup:
+    """The best value from state 0."""
+    import stormpy
+    from stormpy import environments
+
+    stormpy.set_log_level(stormpy.LogLevel.ERROR)  # it warns of its inner precision; the answer is checked
+    model = _storm_model(mdp, True, {"reward": mdp.to_arrays(sparse=True)[1], "usage": usage})
+    question = stormpy.parse_properties(f'multi(R{{"reward"}}max=? [C], R{{"usage"}}<={limit} [C])')[0]
+
+    def setup(tol: float) -> Solve:
+        environment = environments.Environment()
+        environment.modelchecker().multi().precision = stormpy.Rational(tol)
+        environment.solver().min_max().precision = stormpy.Rational(tol / 100)
+
+        def solve() -> Callable[[], Any]:
+            found = stormpy.model_checking(model, question, only_initial_states=True, environment=environment)
+            return lambda: np.array([found.get_value(0)])
+
+        return solve
+
+    return setup
+
+
+def _storm_model(mdp: MDP, never_ends: bool, rewards: dict[str, np.ndarray]) -> Any:
+    import stormpy
+    from scipy.sparse import csr_matrix, hstack, vstack
+    from stormpy import models
+
+    P, R = mdp.to_arrays(sparse=True)
+    going = (mdp.gamma or 1.0) * np.repeat(~mdp.terminal | never_ends, mdp.n_actions)[:, None]
+    rows = vstack([hstack([P.multiply(going), csr_matrix(1 - going)]), np.eye(1, len(R) + 1, len(R))]).tocsr()
+    rows.eliminate_zeros()
+    rows.sort_indices()
+    entries = rows.tocoo()
+    builder = stormpy.datastructures.SparseMatrixBuilder[float](0, 0, 0, False, True, 0)
+    groups = list(range(0, R.size + 1, mdp.n_actions))
+    builder.add_next_values(entries.row.tolist(), entries.col.tolist(), entries.data.tolist(), groups)
+    labels = models.StateLabeling(len(R) + 1)
+    for label, state in ("init", 0), ("goal", len(R)):
+        labels.add_label(label)
+        labels.add_label_to_state(label, state)
+    paid = {
+        name: models.SparseRewardModel[float](None, [*each.ravel().tolist(), 0.0])
+        for name, each in rewards.items()
+    }
+    return models.SparseMdp[float](models.SparseModelComponents[float](builder.build(), labels, paid))

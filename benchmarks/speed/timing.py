@@ -3,7 +3,8 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest import mock
 
 
 class Row(NamedTuple):
@@ -14,6 +15,7 @@ class Row(NamedTuple):
     peer: str = ""
     theirs: float = math.nan
     target: float | None = None
+    one_thread: float = math.nan  # our time with only one
 
 
 def best(*tasks: Callable[[], object], repeats: int = 5) -> list[float]:
@@ -27,3 +29,8 @@ def best(*tasks: Callable[[], object], repeats: int = 5) -> list[float]:
             task()
             times[index] = min(times[index], time.perf_counter() - began)
     return times
+
+
+def one_thread() -> Any:
+    """A context in which our planners start no threads."""
+    return mock.patch("numba.config.NUMBA_NUM_THREADS", 1)

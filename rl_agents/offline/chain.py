@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from rl_agents.offline.counting import CountedModel
+from rl_agents.planning.numerics.linear import LinearSolver
 from rl_envs.model.reach import distances
 
 DENSE = 150  # states, up to which elimination is quicker than iterating
-ITERATIONS = 300  # a chain that needs more mixes slowly, as a grid does, and then its LU factors are sparse
+ITERATIONS = 300  # a chain that needs more mixes slowly, as a grid does
 TOLERANCE = 1e-11
 
 
@@ -101,7 +102,8 @@ class Chain:
 
 
 def _solve(matrix: Any, right: np.ndarray, guess: np.ndarray | None = None) -> np.ndarray:
-    from scipy.sparse.linalg import bicgstab, splu
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import bicgstab
 
     if len(right) <= DENSE:
         return np.linalg.solve(matrix.toarray(), right)
@@ -111,4 +113,6 @@ def _solve(matrix: Any, right: np.ndarray, guess: np.ndarray | None = None) -> n
     with np.errstate(all="ignore"):
         found, _ = bicgstab(matrix, right / scale, guess, rtol=TOLERANCE, maxiter=ITERATIONS)
         solved = np.linalg.norm(matrix @ found - right / scale) <= 100 * TOLERANCE * math.sqrt(len(right))
-    return scale * found if solved else splu(matrix.tocsc()).solve(right)
+    return (
+        scale * found if solved else LinearSolver().exactly((eye_array(len(right)) - matrix).tocsr(), right)
+    )

@@ -35,7 +35,7 @@ def run(
             found = criterion(solver, objective, V)
     else:
         found = criterion(solver, objective, V)
-    if found.bound == math.inf:
+    if not found.bound < math.inf:
         raise ValueError(
             "rounding leaves no bound on the error: episodes are too long, or some cycle's rewards too "
             "nearly cancel. Use a lower gamma or a horizon"

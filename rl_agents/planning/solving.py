@@ -186,14 +186,18 @@ def _constrained(
     horizon: int | None,
     average: bool,
     given: Any,
-    *options: Any,
+    initial: Any,
+    final: Any,
+    progress: bool,
 ) -> ConstrainedSolution:
     mdp = model_of(problem)
     objective, constraints = (
         Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average)),
         Constraints.of(given, mdp),
     )
-    found, *numbers = run(solver, objective, *options, criterion=partial(solve_constrained, constraints))
+    found, *numbers = run(
+        solver, objective, initial, final, progress, partial(solve_constrained, constraints)
+    )
     prices, usage = (dict(zip(constraints.names, each.tolist(), strict=True)) for each in numbers)
     parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.tables()
     return ConstrainedSolution(found.V, found.value(mdp), found.bound, *parts, prices, usage)

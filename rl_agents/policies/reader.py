@@ -34,7 +34,8 @@ class PolicyTable:
             self.actions = [*domain.actions, *(source.domain.actions[action] for action in unknown.tolist())]
 
         # Masks that only advise, as Taxi's do, are shown to an object with `predict`. "uniform" ignores them.
-        states, self.schedule = np.arange(len(domain.states)), None
+        states = np.arange(len(domain.states))
+        self.schedule: Any = None
         if source.schedule is None and self._rows is None and self._columns is None and not source.predicts:
             self.table = self._read_in_order(states)
         elif source.schedule is None:
@@ -44,7 +45,7 @@ class PolicyTable:
             self.schedule = np.zeros((len(source.schedule), len(states), len(self.actions)))
             columns = slice(source.schedule.shape[2]) if self._columns is None else self._columns
             self.schedule[..., columns] = source.schedule[:, rows] * given[:, None]
-            self.table = self.schedule.mean(axis=0) * self.schedule.any(axis=2).all(axis=0)[:, None]
+            self.table = self.schedule.mean(axis=0) * self.schedule.sum(axis=2, keepdims=True).all(axis=0)
         else:
             rows, given = self._own_rows(states)
             steps = source.schedule[:, rows]

@@ -119,7 +119,7 @@ def _steps(
         V, later = tables[now], tables[1 - now]
         for state in range(low, high):
             first = state * len(Q)
-            action = np.int64(actions[state])
+            action = int(actions[state])
             if precise:
                 action, uncertainty = _precise_backup(model, state, action if given else -1, gamma, later, Q)
                 V[state] = later[state] + Q[action]

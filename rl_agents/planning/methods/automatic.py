@@ -46,17 +46,17 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
     sweep_cost = len(model.probability) + 2 * len(model.reward) + SWEEP_OVERHEAD
     # With one action the equations are solved only once. Otherwise, unless they look easy, sweeps go first.
     likely = model.n_choices == model.n_states or equations.promising
-    converging = not likely
-    for turn in count():
+    converging, first = not likely, int(not likely)
+    for turn in count(first):
         sweeps = FIRST_SWEEPS * GROWTH**turn
         if not converging:
             yield from _policies(now, sweeps // 2, sweeps * sweep_cost * (2 if likely else 0.5))
-        if turn == 0 and patience > PATIENCE and not converging:
+        if turn == 0 and patience > PATIENCE:
             yield from _while_mixing(now, patience)
 
         now.method = "ordered sweeps"
         threshold = now.enough / 2
-        if turn == 0:
+        if turn == first:
             # Ordered sweeps carry a rise in value across the model in one pass, but a fall only one step a
             # pass. So start from a lower bound.
             V = now.V.copy()
@@ -68,9 +68,9 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
             )
         else:
             order = order[np.argsort(-now.best[order], kind="stable")]
-        window = sweeps * -(-model.n_states // depth)
+        window = max(FIRST_SWEEPS, sweeps // 2) * -(-model.n_states // depth)
         V, settled = ordered_sweeps(model, gamma, now.best, order, window, threshold, sweeps)
-        converging = settled > 0.1 * 2**turn or not (likely or turn)
+        converging = settled > 0.1 * 2**turn
         yield V
 
 

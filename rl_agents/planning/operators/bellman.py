@@ -140,7 +140,7 @@ def _policy_sweeps(
     while True:
         least, most, done = np.inf, -np.inf, done + 1
         for state in range(np.uint64(low), np.uint64(high)):
-            ahead = model.look(np.int64(state), policy[state], V, 0.0)
+            ahead = model.look(np.int64(state), policy[state], V, 0.0)  # type: ignore[arg-type]
             new[state] = value = backup(ahead, gamma) if pays else gamma * ahead.mean
             least, most = min(least, value - V[state]), max(most, value - V[state])
         if done == sweeps or spread(least, most, centred) <= enough:

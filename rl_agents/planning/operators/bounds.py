@@ -39,7 +39,7 @@ def error_bound(
 @compiled
 def width(found: Slopes, longest: float) -> float:
     above, below, ceiling = found
-    return (above + below) * longest * (1 + 1e6 * EPS) if above < ceiling else np.inf
+    return (above + below) * longest * (1 + 1e6 * EPS) if above < ceiling and below < np.inf else np.inf
 
 
 @compiled
