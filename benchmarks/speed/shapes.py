@@ -5,6 +5,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,8 @@ import rl_agents as rl
 from benchmarks.speed.shape_models import Shape, shape
 from benchmarks.speed.timing import Row
 
-SEEDS = range(336)  # six of each family under each criterion
+SEEDS = range(560, 840)  # five of each family under each criterion. The method was tuned on lower ones.
+LONGEST = 5.0  # seconds for a named method, where `solve` has no answer
 NAMED: dict[str, Callable[..., Any]] = {
     "value_iteration": rl.value_iteration,
     "value_iteration, in place": partial(rl.value_iteration, in_place=True),
@@ -29,24 +31,30 @@ class Beaten(Exception):
 
 def rows() -> Iterator[Row]:
     with warnings.catch_warnings(action="ignore", category=rl.PrecisionWarning):
-        timed = sorted((compared(shape(seed)) for seed in SEEDS), key=lambda row: row.theirs / row.ours)
+        for seed in SEEDS[:112]:  # so that nothing is left to compile
+            compared(shape(seed, sizes=(1000, 1100)))
+        found = [row for seed in SEEDS if (row := compared(shape(seed)))]
+    timed = sorted(found, key=lambda row: row.theirs / row.ours)
     over = sum(row.ours > 3 * row.theirs for row in timed)
     total = sum(row.ours for row in timed)
-    yield Row(f"All {len(timed)} shapes; {over} took over 3 times a named method", total)
+    yield Row(
+        f"{len(timed)} of {len(SEEDS)} shapes have an answer; {over} took over 3 times a named method",
+        total,
+    )
     for row in timed[:3]:
         yield row._replace(task=f"Worst ratio: {row.task}", target=1 / 3)
     slowest = max(timed, key=lambda row: row.ours)
     yield slowest._replace(task=f"Slowest: {slowest.task}")
 
 
-def compared(model: Shape) -> Row:
-    """A named method is stopped once it cannot win. So where none does, the ratio is just 1."""
+def compared(model: Shape) -> Row | None:
+    """A named method is stopped once it cannot win, so the ratio is at most 1. None if no method answers."""
     ours = _shortest(rl.solve, model, None)
     theirs, name = ours, "none is quicker"
     for label, method in NAMED.items():
-        if (taken := _shortest(method, model, theirs)) < theirs:
+        if (taken := _shortest(method, model, theirs if ours < math.inf else LONGEST)) < theirs:
             theirs, name = taken, f"`{label}`"
-    return Row(model.name, ours, name, theirs)
+    return Row(model.name, ours, name, theirs) if theirs < math.inf else None
 
 
 def _shortest(method: Callable[..., Any], model: Shape, limit: float | None) -> float:
@@ -54,16 +62,13 @@ def _shortest(method: Callable[..., Any], model: Shape, limit: float | None) -> 
         if time.perf_counter() - began > (limit or 0):
             raise Beaten
 
-    shortest, options = math.inf, {} if limit is None else {"callback": watch}
-    for _ in range(3):
+    times: list[float] = []
+    options, first = {} if limit is None else {"callback": watch}, time.perf_counter()
+    for _ in range(5):
         began = time.perf_counter()
-        try:
+        with suppress(Beaten, ValueError):  # as when episodes are so long that no bound can be proven
             method(copy.copy(model.mdp), **model.criterion, **options)
-        except Beaten:
-            if time.perf_counter() - began < 0.3:  # with no compiling in it
-                break
-            continue
-        shortest, options = min(shortest, time.perf_counter() - began), {}
-        if shortest > 0.3 and _ > 0:
+            times, options = [*times, time.perf_counter() - began], {}
+        if time.perf_counter() - first > 0.2:
             break
-    return shortest
+    return min(times, default=math.inf)

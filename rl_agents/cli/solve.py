@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,6 +29,8 @@ from rl_agents.cli.output import AsJson, finite, printable
 
 if TYPE_CHECKING:
     from rl_agents import Evaluation
+
+LONG_TABLE, FIRST_ROWS = 1000, 20  # of a long table that is saved, only the first rows are printed
 
 Horizon = Annotated[int | None, typer.Option(help="Count only so many steps.")]
 Average = Annotated[
@@ -148,7 +151,8 @@ def _report(
 
     digits = max(6, math.ceil(-math.log10(max(tol, found.error_bound))))
     rows = [(*(map(_text, variables) if variables else ["state"]), measure, "action")]
-    for state, value, action in zip(found.states, found.V.tolist(), actions, strict=True):
+    count = FIRST_ROWS if saved and len(found.V) > LONG_TABLE else len(found.V)
+    for state, value, action in islice(zip(found.states, found.V, actions, strict=True), count):
         idle = "(none given)" if math.isnan(value) else "(terminal)"
         shown = "unknown" if math.isnan(value) else f"{sign * value:z.{digits}f}"
         rows.append(
@@ -157,6 +161,8 @@ def _report(
     *left, middle, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
     line = "  ".join([*(f"{{:{width}}}" for width in left), f"{{:>{middle}}}", "{}"])
     print("\n".join(line.format(*row) for row in rows))
+    if count < len(found.V):
+        print(f"... and {len(found.V) - count:,} more states")
     criterion = [f"gamma {gamma:.15g}", *[f"horizon {horizon}"] * bool(horizon), *["per step"] * average]
     value = "unknown, as the start is" if math.isnan(found.value) else f"{sign * found.value:z.{digits}f}"
     print(f"\n{measure.capitalize()} from the start: {value} ({', '.join(criterion)})")

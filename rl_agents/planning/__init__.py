@@ -4,7 +4,7 @@
 
 - `criteria` reduces what is asked for to discounted or terminating models. A horizon needs no reduction.
 - `methods` improves the values of such a model until they are near its fixed point.
-- `operators` holds the model, the one Bellman backup, and the proof of the error bound.
+- `operators` holds the forms of a model, the one Bellman backup, and the proof of the error bound.
 - `numerics` has rounding, linear solvers and threads.
 """
 

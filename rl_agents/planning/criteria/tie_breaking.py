@@ -57,7 +57,7 @@ def without_dawdling(
 ) -> Answer:
     """Of the optimal policies, one that soonest ends, or else enters a component where staying is optimal."""
     model = graph.model
-    if model.n_choices == model.n_states:
+    if model.n_choices == model.n_states or answer.bound == math.inf:
         return answer
     candidates = Candidates.of(model, answer, tol, size)
     rivals = candidates.tied & (model.ending[answer.policy] < 1)[graph.owners]

@@ -4,22 +4,27 @@
 - Policy iteration, where equations are cheap to solve: queues, stocks and other chains.
 - Sweeps that spread outward from the best states, for mazes and other long journeys.
 
-The last two take turns with a growing budget, so a wrong guess costs only a constant factor.
+The last two take turns with a growing budget, so a wrong guess costs only a constant factor. Try a change on
+`python -m benchmarks.speed shapes`.
 """
 
+import math
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice, takewhile
 
 import numpy as np
 
 from rl_agents.planning.methods.iteration import Iterate
 from rl_agents.planning.methods.ordered_sweeps import ordered_sweeps
-from rl_agents.planning.methods.textbook import policy_iteration
+from rl_agents.planning.methods.textbook import policy_iteration, rough_evaluations, value_iteration
 from rl_agents.planning.operators.bellman import Goal, policy_sweeps, spread
 from rl_agents.planning.operators.graphs import breadth_first_order
 from rl_agents.planning.operators.sparse import SparseModel, select
 
 PATIENCE = 8  # sweeps of one policy that must halve the residual, for states to count as mixing fast
+BRISK = 4  # where they divide it by less than this, an easy elimination is quicker
+NEAR_ROUNDING = 16  # times the rounding of a sweep: below this, no method makes steady progress
+QUICK_ROUNDS = 3  # policy iteration that needs more may need very many
 FIRST_SWEEPS = 40  # the budget of the first turn, in sweeps
 GROWTH = 4  # of the budget from turn to turn, so that all earlier turns cost a third of the latest
 SWEEP_OVERHEAD = 20_000  # the Python around one sweep, in multiplications
@@ -42,15 +47,29 @@ def automatic(now: Iterate) -> Iterator[np.ndarray]:
     if equations.banded:
         yield from _policies(now, FIRST_SWEEPS // 2, 0)
     yield from _while_mixing(now, PATIENCE)
+    if now.residual < NEAR_ROUNDING * now.enough and now.enough > now.target:
+        return  # refinement does the rest
+    if model.ends and model.n_choices > model.n_states and equations.shallow:
+        # Let every state learn the way to the end, before any effort goes into one policy.
+        residual = now.residual
+        yield from takewhile(
+            lambda _: now.residual > residual / 8, islice(value_iteration(now), 2 * equations.depth)
+        )
+        yield from _while_mixing(now, PATIENCE)
 
-    sweep_cost = len(model.probability) + 2 * len(model.reward) + SWEEP_OVERHEAD
+    sweep_cost = _sweep_cost(model)
     # With one action the equations are solved only once. Otherwise, unless they look easy, sweeps go first.
-    likely = model.n_choices == model.n_states or equations.promising
+    likely = model.n_choices == model.n_states or equations.shallow or equations.narrow
     converging, first = not likely, int(not likely)
     for turn in count(first):
         sweeps = FIRST_SWEEPS * GROWTH**turn
+        if not (converging or likely) and gamma < 1:
+            needed = math.log(now.residual / now.enough) / (1 - gamma)  # by the discount alone
+            if needed * model.n_states / model.n_choices < 2 * sweeps:
+                now.method = "modified policy iteration"
+                yield from islice(rough_evaluations(now, 2 * PATIENCE), int(needed / PATIENCE))
         if not converging:
-            yield from _policies(now, sweeps // 2, sweeps * sweep_cost * (2 if likely else 0.5))
+            yield from _policies(now, 2 * sweeps, sweeps * sweep_cost * (2 if likely else 0.5))
         if turn == 0 and patience > PATIENCE:
             yield from _while_mixing(now, patience)
 
@@ -78,12 +97,33 @@ def _policies(now: Iterate, most: int, budget: float) -> Iterator[np.ndarray]:
     """Policy iteration, while each policy's equations take no longer than the budget."""
     now.method, equations = "policy iteration", now.equations
     limit = equations.spent + 8 * max(budget, equations.linear.allowed * equations.linear.worked)
-    for _ in range(most):
-        if budget and equations.spent > limit:
+    for done in range(most):
+        spent = equations.spent
+        if budget and spent > limit:
             return
-        if (V := equations.values(now.model, now.gamma, now.policy, now.V, budget)) is None:
+        policy = _toward_progress(now) if done == QUICK_ROUNDS else now.policy
+        if (V := equations.values(now.model, now.gamma, policy, now.V, budget)) is None:
             return
         yield V
+        if budget and done >= QUICK_ROUNDS:  # give as much time to sweeps, which change the policy sooner
+            cost = _sweep_cost(now.model) * (1 + PATIENCE * now.model.n_states / now.model.n_choices)
+            yield from islice(rough_evaluations(now, PATIENCE), int((equations.spent - spent) / cost))
+
+
+def _toward_progress(now: Iterate) -> np.ndarray:
+    """The greedy policy, with ties broken toward the states whose values are rising.
+
+    A tie that goes to staying put or stopping would let the rise spread by only one state a round.
+    """
+    policy, rising = now.policy.copy(), (now.best - now.V)[:-1] > now.enough
+    tied = np.repeat(now.best[:-1] - now.enough / 2, np.diff(now.model.first)) <= now.Q
+    if np.count_nonzero(tied) > len(policy):
+        now.equations.graph.attractor(tied, rising, policy, end=False)
+    return policy
+
+
+def _sweep_cost(model: SparseModel) -> float:
+    return model.n_outcomes + 2 * model.n_choices + SWEEP_OVERHEAD
 
 
 def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Iterator[np.ndarray]:
@@ -123,7 +163,8 @@ def _while_mixing(now: Iterate, patience: int, shortlists: bool = True) -> Itera
             V, done, least, most = policy_sweeps(chain, gamma, V, choices, patience - sweeps % patience, goal)
             error, sweeps = spread(least, most, closed), sweeps + done
             if sweeps % patience == 0:
-                if error > earlier / 2:
+                slow = error > earlier / BRISK and shortlists and now.stored and patience == PATIENCE
+                if error > earlier / 2 or (slow and error > 1000 * goal.enough and now.equations.narrow):
                     return
                 earlier = error
         if closed:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rl_agents.planning.methods.elimination import ENDLESS, SOLVED, UpperFactor, eliminate
 from rl_agents.planning.numerics.linear import LONGEST, LinearSolver
+from rl_agents.planning.numerics.rounding import HUGE
 from rl_agents.planning.operators.bellman import policy_sweep
 from rl_agents.planning.operators.graphs import (
     Predecessors,
@@ -20,6 +21,7 @@ from rl_envs.jit import Kernel
 _eliminate = Kernel(eliminate)
 WORK_PER_ENTRY = 60  # multiplications that an elimination may take. With more, SciPy's LU is quicker.
 NARROW = 50  # in a band no wider than this, elimination in the states' own order is within that
+OVERHEAD = 100_000  # nanoseconds of Python around an elimination
 SHORT = 35  # steps across the whole model
 ACCURACY = 1e-4  # each round of policy iteration corrects the error that the last one left
 
@@ -39,7 +41,7 @@ class PolicyEquations:
     @property
     def spent(self) -> float:
         """An estimate of the time so far, in nanoseconds."""
-        return self.linear.spent + 10 * self._size * self._eliminations
+        return self.linear.spent + (10 * self._size + OVERHEAD) * self._eliminations
 
     @cached_property
     def banded(self) -> bool:
@@ -51,10 +53,19 @@ class PolicyEquations:
         return bool(np.abs(after - state).max(where=after < moves.n_states, initial=0) <= NARROW)
 
     @property
-    def promising(self) -> bool:
-        """Whether paths are short, for a Krylov method, or few states lie abreast, for elimination."""
-        n_states, depth = self.moves.n_states, self._breadth_first[1]
-        return depth <= SHORT or n_states / depth <= 2 * self._size / n_states
+    def depth(self) -> int:
+        """About the number of steps across the model."""
+        return self._breadth_first[1]
+
+    @property
+    def shallow(self) -> bool:
+        """Whether paths are short, which suits a Krylov method."""
+        return self.depth <= SHORT
+
+    @property
+    def narrow(self) -> bool:
+        """Whether few states lie abreast, which suits elimination."""
+        return self.moves.n_states**2 <= 2 * self._size * self.depth
 
     def values(
         self, model: SparseModel, gamma: float, policy: np.ndarray, guess: np.ndarray, budget: float = LONGEST
@@ -68,7 +79,7 @@ class PolicyEquations:
         if V is None and budget:
             V = self._corrected(model, gamma, policy, guess, budget)
             self._solved += V is not None
-        return V if V is not None and np.isfinite(V).all() else None
+        return V if V is not None and np.abs(V).max() < HUGE else None
 
     @cached_property
     def before(self) -> Predecessors:
@@ -79,7 +90,7 @@ class PolicyEquations:
         return breadth_first_order(self.before, np.arange(self.moves.n_states))
 
     @cached_property
-    def _graph(self) -> TransitionGraph:
+    def graph(self) -> TransitionGraph:
         return TransitionGraph(self.moves)
 
     def _order(self, name: str, policy: np.ndarray) -> np.ndarray:
@@ -110,7 +121,7 @@ class PolicyEquations:
             order, place = self._order(name, policy), numbered.copy()
             place[order] = numbered[:-1]
             if (status := attempt(policy)) == ENDLESS:
-                status = attempt(policy := self._graph.on(model).proper(policy))
+                status = attempt(policy := self.graph.on(model).proper(policy))
             if status == SOLVED:
                 self._orders.sort(key=lambda other: other != name)
                 return rows.V[place]
@@ -122,7 +133,7 @@ class PolicyEquations:
         """The guess plus its error."""
         if budget < self.linear.allowed and not self.linear.worked:
             return None
-        policy = self._graph.on(model).proper(policy) if gamma == 1 else policy
+        policy = self.graph.on(model).proper(policy) if gamma == 1 else policy
         missing = policy_sweep(model, gamma, guess, policy) - guess
         moves = select(model, policy, np.arange(len(guess))).matrix()[:, :-1]
         # A policy that almost never ends has a nearly singular matrix. A slight discount keeps it solvable,

@@ -11,10 +11,13 @@ from rl_agents.planning.numerics.krylov import approach
 from rl_agents.planning.numerics.linear import FIRST_ITERATIONS, LONGEST, UNSOLVABLE
 from rl_agents.planning.numerics.rounding import OVERFLOW
 from rl_agents.planning.numerics.threads import interruptible, ranges
-from rl_agents.planning.operators.bellman import less_expected, policy_sweep, sweep
+from rl_agents.planning.operators.bellman import Goal, less_expected, policy_sweeps, sweep
 from rl_agents.planning.operators.relative import Relative
 from rl_envs import checks
 from rl_envs.model.function import NotStored
+
+AT_A_TIME = 20  # sweeps in one compiled call, which Ctrl-C cannot interrupt
+NEARLY_1 = 1 - 1e-9
 
 
 def sweeps(in_place: bool) -> Method:
@@ -44,8 +47,13 @@ def policy_iteration(now: Iterate) -> Iterator[np.ndarray]:
             apply, now.best - now.V, iterations, max(ACCURACY, now.enough / now.residual / 2)
         )
         yield now.V + change
+    rescued = -np.inf
     while True:
         V = now.equations.values(now.model, now.gamma, now.policy, now.V)
+        # A poor policy can take so long to end that its values overflow. A discount still shows a better one.
+        if V is None and now.gamma == 1:
+            V = now.equations.values(now.model, NEARLY_1, now.policy, now.V)
+            V, rescued = (V, V.mean()) if V is not None and V.mean() > rescued else (None, rescued)
         if V is None:
             raise ValueError(OVERFLOW if now.equations.linear.allowed < LONGEST else UNSOLVABLE)
         yield V
@@ -54,10 +62,17 @@ def policy_iteration(now: Iterate) -> Iterator[np.ndarray]:
 def modified_policy_iteration(now: Iterate, sweeps: int) -> Iterator[np.ndarray]:
     if now.gamma == 1:  # convergence is then sure only from a lower bound, such as a policy's values
         yield next(policy_iteration(now))
+    yield from rough_evaluations(now, sweeps)
+
+
+def rough_evaluations(now: Iterate, sweeps: int) -> Iterator[np.ndarray]:
     while True:
-        V = now.best
-        for _ in range(sweeps - 1):
-            V = policy_sweep(now.model, now.gamma, V, now.policy)
+        V, left = now.best, sweeps - 1
+        while left:
+            V, done, _, _ = policy_sweeps(
+                now.model, now.gamma, V, now.policy, min(left, AT_A_TIME), Goal(-1.0)
+            )
+            left -= done
         yield V
 
 

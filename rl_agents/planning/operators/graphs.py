@@ -114,9 +114,11 @@ class TransitionGraph:
         graph.model, graph.legal = model, model.reward > -np.inf
         return graph
 
-    def attractor(self, usable: np.ndarray, targets: np.ndarray | bool, policy: np.ndarray) -> np.ndarray:
-        """The states that may reach a target or the end. Writes a choice that leads there into `policy`."""
-        reached = np.ones(self.model.n_states + 1)
+    def attractor(
+        self, usable: np.ndarray, targets: np.ndarray | bool, policy: np.ndarray, end: bool = True
+    ) -> np.ndarray:
+        """The states that may reach a target or the `end`. Writes a choice that leads there into `policy`."""
+        reached = np.full(self.model.n_states + 1, float(end))
         reached[:-1] = targets
         queue = np.zeros(len(reached), np.int64)
         roots = np.flatnonzero(reached)
