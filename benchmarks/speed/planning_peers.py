@@ -84,9 +84,9 @@ def storm(mdp: MDP) -> Setup:
 def storm_constrained(mdp: MDP, usage: np.ndarray, limit: float) -> Setup:
     """The best value from state 0."""
     import stormpy
-    from stormpy import environments
+    from stormpy import developer, environments
 
-    stormpy.set_log_level(stormpy.LogLevel.ERROR)  # it warns of its inner precision; the answer is checked
+    developer.set_log_level(developer.LogLevel.ERROR)  # it warns of its inner precision; we check the answer
     model = _storm_model(mdp, True, {"reward": mdp.to_arrays(sparse=True)[1], "usage": usage})
     question = stormpy.parse_properties(f'multi(R{{"reward"}}max=? [C], R{{"usage"}}<={limit} [C])')[0]
 
