@@ -16,7 +16,7 @@ class Renderer:
     def __init__(self, mdp: MDP) -> None:
         self.mdp = mdp
         self._frames: Any = None
-        self._clock: Any = None
+        self._window = Window()
 
     def render(self, mode: str, state: int, last: Move | None, fps: float = 0) -> str | np.ndarray | None:
         if mode == "ansi":
@@ -27,16 +27,13 @@ class Renderer:
             self._frames = Frames(self.mdp)
         frame = self._frames.draw(state, last)
         if mode == "human":
-            self._show(frame, fps)
+            self._window.show(frame, fps)
             return None
         return frame
 
     def close(self) -> None:
-        if self._clock is not None:
-            import pygame
-
-            pygame.display.quit()
-        self._frames = self._clock = None
+        self._window.close()
+        self._frames = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Renderer, (self.mdp,)
@@ -53,7 +50,14 @@ class Renderer:
             move = f", after action {mdp.actions[last[0]]} with {paid}"
         return "\n".join([*lines, f"state {mdp.states[state]}{move}\n"])
 
-    def _show(self, frame: np.ndarray, fps: float) -> None:
+
+class Window:
+    """Shows frames on the screen. It opens with the first, and a copy starts closed."""
+
+    def __init__(self) -> None:
+        self._clock: Any = None
+
+    def show(self, frame: np.ndarray, fps: float) -> None:
         try:
             import pygame
         except ImportError:
@@ -71,3 +75,13 @@ class Renderer:
         pygame.display.flip()
         self._clock = self._clock or pygame.time.Clock()
         self._clock.tick(fps)
+
+    def close(self) -> None:
+        if self._clock is not None:
+            import pygame
+
+            pygame.display.quit()
+        self._clock = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Window, ()

@@ -13,10 +13,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
+from rl_envs.envs.simulated import SimulatedEnv
 from rl_envs.envs.tabular import TabularEnv
 from rl_envs.model import toy_text
-from rl_envs.model.dynamics import NO_MASKS, FunctionDynamics, TableDynamics
-from rl_envs.model.lookup import Description, describe
+from rl_envs.model.dynamics import NO_MASKS, TableDynamics
+from rl_envs.model.lookup import DYNAMICS, Description, describe, is_replaced
+from rl_envs.model.physics import SimulatedDynamics
 from rl_envs.wrappers import layers, time_limit
 
 IDLE_WRAPPERS = TimeLimit, OrderEnforcing, PassiveEnvChecker
@@ -25,6 +27,10 @@ TESTED_VERSIONS = "1.3.", "1.4."  # of Gymnasium; add one when the tests pass wi
 # Checking that a toy-text table is unchanged takes as long as so many steps, and one more for so many states.
 CHECK_STEPS, STATES_PER_STEP = 16, 20
 NO_DRAWS = np.empty(0)
+# A simulation's noise is drawn ahead: at most a megabyte, and at least what costs no more than the call.
+MOST_NOISE, LEAST_NOISE = 2**17, 128
+NOISE_PIECE = 2**12  # the generator's state is noted this often, so winding back redraws no more
+UNREAD_DRAWS = np.zeros(MOST_NOISE)  # only their number matters, as a count of moves
 
 
 def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None":
@@ -32,6 +38,8 @@ def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None
 
     Also None if stepping the environment itself is quicker, for so few `steps`.
     """
+    if isinstance(getattr(env, "unwrapped", None), SimulatedEnv):
+        return SimulatedStandIn(env) if _only_simulates(env) else None
     found, inner = describe(env), env.unwrapped
     if found.doubt or inner.render_mode is not None or not idly_wrapped(env):
         return None
@@ -67,10 +75,10 @@ class StandIn:
 
     editable = False  # whether the user's code can change the model
 
-    def __init__(self, env: gym.Env[Any, Any], dynamics: TableDynamics | FunctionDynamics) -> None:
+    def __init__(self, env: gym.Env[Any, Any], dynamics: Any) -> None:
         self.env, self.dynamics, self.limit = env, dynamics, time_limit(env)
         self.inner: Any = env.unwrapped
-        # What a kernel's type depends on. All tables have one type, and each function its own.
+        # What a kernel's type depends on. All tables have one type, and each function or physics its own.
         self.varying = () if isinstance(dynamics, TableDynamics) else dynamics
         # Gymnasium's checkers have to see the first reset.
         self.checked = any(type(wrapper) is not TimeLimit for wrapper in layers(env)[:-1])
@@ -122,6 +130,75 @@ class ToyTextStandIn(StandIn):
         if hasattr(self.inner, "taxi_orientation"):  # as its reset leaves them
             self.inner.taxi_orientation, self.inner.fickle_step = 0, False
         set_timers(self.env, elapsed)
+
+
+class SimulatedStandIn(StandIn):
+    """For a `SimulatedEnv`. Its dynamics hold the state from `take_draws` until `settle`."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        inner: Any = env.unwrapped
+        noise = inner._noise
+        state, observation = np.zeros(inner._size), np.zeros(inner._observed, inner._dtype)
+        ahead, counts = np.empty(max(MOST_NOISE, noise.enough_for(1))), np.zeros(2, np.int64)
+        parts = inner._physics, state, observation, ahead, counts, noise.per_reset, noise.per_step
+        super().__init__(env, SimulatedDynamics(*parts, NO_MASKS))
+        per_pair = max(noise.enough_for(2), 2)
+        self._most, self._least = (2 * (size // per_pair) or 1 for size in (MOST_NOISE, LEAST_NOISE))
+        self._guess, self._drawn, self._holding = self._least, 0, False
+        self._marks: list[Any] = []  # the generator's state before each piece of the noise
+
+    def take_draws(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Refill the noise, and give a dummy draw for each move that it covers. A step follows each reset."""
+        inner, dynamics = self.inner, self.dynamics
+        self._wind_back()
+        if not self._holding and inner.state is not None:
+            dynamics.state[:] = inner.state
+            inner._listed.observe(inner.state, dynamics.observation)
+        self._holding = True
+        if count < self._guess:  # a budget of episodes is sure of few moves, however many it takes
+            count, self._guess = self._guess, 4 * self._guess
+        moves, rng = min(count, self._most), inner.np_random
+        self._marks, drawn = [], inner._noise.enough_for(moves)
+        for first in range(0, drawn, NOISE_PIECE):
+            self._marks.append(rng.bit_generator.state)
+            self._drawn = min(first + NOISE_PIECE, drawn)
+            inner._noise.sampler(rng)(out=dynamics.noise[first : self._drawn])
+        return UNREAD_DRAWS[:moves], NO_DRAWS
+
+    def return_draws(self, uniform: np.ndarray, normal: np.ndarray) -> None:
+        self._wind_back()
+        self._guess = self._least
+
+    def stands_at(self, state: int) -> bool:
+        return True
+
+    def settle(self, state: int, action: int, elapsed: int) -> None:
+        if moves := int(self.dynamics.counts[1]):
+            self.inner._state = self.dynamics.state.tolist()
+            self.inner.moves += moves
+        self.dynamics.counts[1], self._holding = 0, False
+        set_timers(self.env, elapsed)
+
+    def _wind_back(self) -> None:
+        """Leave the generator as if it had drawn only the noise that was used."""
+        if (used := int(self.dynamics.counts[0])) < self._drawn:
+            rng, (piece, rest) = self.inner.np_random, divmod(used, NOISE_PIECE)
+            rng.bit_generator.state = self._marks[piece]
+            self.inner._noise.sampler(rng)(rest)
+        self.dynamics.counts[0] = self._drawn = 0
+
+
+def _only_simulates(env: gym.Env[Any, Any]) -> bool:
+    """Whether `step` and `reset` do nothing but run the physics and count the time."""
+    inner: Any = env.unwrapped
+    return (
+        inner.render_mode is None
+        and idly_wrapped(env)
+        and all(getattr(type(inner), name) is getattr(SimulatedEnv, name) for name in DYNAMICS)
+        and not any(is_replaced(layer, name) for layer in layers(env) for name in DYNAMICS)
+        and (env.observation_space, env.action_space) == inner._spaces
+        and type(inner._np_random) in (np.random.Generator, type(None))
+    )
 
 
 def _is_stock_toy_text(found: Description) -> bool:

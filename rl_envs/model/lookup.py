@@ -45,8 +45,7 @@ def describe(env: gym.Env[Any, Any]) -> Description:
     for layer in layers(env):
         kind: Any = type(layer)
         for name in DYNAMICS:
-            # A class's method is bound anew each time. Asking `vars` would slow every later step.
-            if getattr(layer, name) is getattr(layer, name):
+            if is_replaced(layer, name):
                 doubt = doubt or f"`{name}` has been replaced on the {kind.__name__} object"
         if is_transparent(kind):
             continue
@@ -70,6 +69,12 @@ def describe(env: gym.Env[Any, Any]) -> Description:
             )
     doubt = f"{env} has no model: that takes a table `P` over two Discrete spaces starting at 0"
     return Description(None, None, None, doubt, False)
+
+
+def is_replaced(layer: Any, method: str) -> bool:
+    """Whether the object has a method of its own in place of its class's."""
+    # A class's method is bound anew each time. Asking `vars` would slow every later step.
+    return getattr(layer, method) is getattr(layer, method)
 
 
 def own_attribute(layer: Any, name: str) -> Any:
