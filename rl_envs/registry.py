@@ -1,16 +1,19 @@
 """The environment ids, and what builds each."""
 
+from functools import partial
 from typing import NamedTuple
 
 import gymnasium as gym
 
 
 class Entry(NamedTuple):
-    builder: str  # "module:function" in rl_envs.catalogue, imported on first use
+    builder: str  # "module:name" in rl_envs.catalogue, imported on first use
     time_limit: int
     summary: str
+    reward_threshold: float | None = None
 
 
+# Each of these is a function that builds an MDP.
 CATALOGUE = {
     "Watermelon-v0": Entry("watermelon:watermelon", 200, "Keep a melon healthy by watering it or not"),
     "KArmedBandit-v0": Entry("bandits:k_armed_bandit", 1000, "Find the arm that pays most"),
@@ -25,6 +28,8 @@ CATALOGUE = {
     "Testbed-v0": Entry("bandits:gaussian_testbed", 1000, "A bandit with seeded Gaussian arms"),
     "StudentChain-v0": Entry("chains:student_chain", 1000, "Predict how a student drifts through classes"),
     "RandomWalk-v0": Entry("chains:random_walk", 10_000, "Predict at which end a random walk stops"),
+    "LongWalk-v0": Entry("chains:long_walk", 10_000, "A walk over 1,000 states, to predict with features"),
+    "Baird-v0": Entry("baird:baird", 1000, "Seven states on which off-policy TD with features diverges"),
     "Student-v0": Entry("decisions:student", 200, "Study, or give in to the phone and the pub"),
     "MaximizationBias-v0": Entry("decisions:maximization_bias", 100, "Noisy rewards that fool Q-learning"),
     "RiverSwim-v0": Entry("decisions:river_swim", 1000, "Explore upstream, past a small sure reward"),
@@ -37,22 +42,25 @@ CATALOGUE = {
     "Perishable-v0": Entry("perishable:perishable", 200, "Order stock that spoils, at any size"),
     "Garnet-v0": Entry("garnet:garnet", 200, "A seeded random model of any size"),
 }
+# These have no table: each is a SimulatedEnv. The namespace keeps Gymnasium's own ids as they are.
+SIMULATED = {
+    "DriftingBandit-v0": Entry("changing_bandits:DriftingBanditEnv", 10_000, "Track arms whose means wander"),
+    "ContextualBandit-v0": Entry(
+        "changing_bandits:ContextualBanditEnv", 1000, "Choose the arm that suits each context"
+    ),
+    "melon/MountainCar-v0": Entry("control:MountainCarEnv", 200, "Rock a weak car up a hill", -110.0),
+    "melon/CartPole-v1": Entry("control:CartPoleEnv", 500, "Balance a pole on a cart", 475.0),
+    "melon/Acrobot-v1": Entry("control:AcrobotEnv", 500, "Swing two links up above a line", -100.0),
+}
 
 
 def register() -> None:
-    # TabularEnv checks the order of calls itself and the tests run Gymnasium's checker on it, so the
-    # two wrappers for those jobs would only double the time of a step.
-    def add(name: str, entry_point: str, time_limit: int, **kwargs: str) -> None:
-        gym.register(
-            name,
-            entry_point,
-            vector_entry_point="rl_envs.catalogue.vector:make",
-            max_episode_steps=time_limit,
-            order_enforce=False,
-            disable_env_checker=True,
-            kwargs=kwargs,
-        )
-
-    add("Tabular-v0", "rl_envs.envs.tabular:TabularEnv", 1000)
-    for name, entry in CATALOGUE.items():
-        add(name, "rl_envs.catalogue:CatalogueEnv", entry.time_limit, problem=name)
+    # Our environments check the order of calls themselves and the tests run Gymnasium's checker on them, so
+    # the two wrappers for those jobs would only double the time of a step.
+    add = partial(gym.register, order_enforce=False, disable_env_checker=True)
+    add_table = partial(add, vector_entry_point="rl_envs.catalogue.vector:make")
+    add_table("Tabular-v0", "rl_envs.envs.tabular:TabularEnv", max_episode_steps=1000)
+    for name, (_, limit, *_) in CATALOGUE.items():
+        add_table(name, "rl_envs.catalogue:CatalogueEnv", max_episode_steps=limit, kwargs={"problem": name})
+    for name, (builder, limit, _, threshold) in SIMULATED.items():
+        add(name, f"rl_envs.catalogue.{builder}", max_episode_steps=limit, reward_threshold=threshold)

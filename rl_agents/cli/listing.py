@@ -12,9 +12,10 @@ def register(app: typer.Typer) -> None:
 def list_environments() -> None:
     """List the problems in the catalogue, and the agents."""
     from rl_agents.cli.agents import AGENTS, SB3
-    from rl_envs.registry import CATALOGUE
+    from rl_envs.registry import CATALOGUE, SIMULATED
 
-    width = max(map(len, CATALOGUE))
-    for name, entry in CATALOGUE.items():
+    problems = CATALOGUE | SIMULATED
+    width = max(map(len, problems))
+    for name, entry in problems.items():
         print(f"{name:{width}}  {entry.summary}")
     print("\n" + textwrap.fill(f"Agents: {', '.join(AGENTS | SB3)}", 100, break_on_hyphens=False))

@@ -1,4 +1,4 @@
-"""The classic problems. Each is a function that builds an MDP; `rl_envs.registry` gives them their ids."""
+"""The classic problems. Most are a function that builds an MDP; `rl_envs.registry` gives them ids."""
 
 import functools
 import importlib
@@ -10,7 +10,7 @@ from typing import Any
 from rl_envs import checks
 from rl_envs.envs.tabular import TabularEnv
 from rl_envs.mdp import MDP
-from rl_envs.registry import CATALOGUE
+from rl_envs.registry import CATALOGUE, SIMULATED
 
 # Models are immutable, so the latest few are shared by all who ask with the same arguments.
 KEPT_MODELS, KEPT_OUTCOMES = 32, 4_000_000
@@ -26,6 +26,8 @@ def builder(problem: str) -> Callable[..., MDP]:
     >>> builder("Forest-v0").__name__
     'forest'
     """
+    if problem in SIMULATED:
+        raise ValueError(f"{problem} is simulated and has no model to build: use gym.make({problem!r})")
     if problem not in CATALOGUE:
         raise ValueError(f"the catalogue has no {problem!r}{checks.suggestion(problem, CATALOGUE)}")
     module, function = CATALOGUE[problem].builder.split(":")

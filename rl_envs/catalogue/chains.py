@@ -4,7 +4,7 @@ import numpy as np
 
 from rl_envs import checks
 from rl_envs.catalogue.common import in_line
-from rl_envs.layouts import Graph
+from rl_envs.layouts import Graph, Variables
 from rl_envs.mdp import MDP
 from rl_envs.model.constructors import check_size
 
@@ -92,4 +92,36 @@ def random_walk(n: int = 5, left_reward: float = 0.0, gamma: float = 1.0) -> MDP
         start=(n + 1) // 2,
         terminal=[0, n + 1],
         layout=in_line("position", n + 2),
+    )
+
+
+def long_walk() -> MDP:
+    """Sutton and Barto, example 9.1, for function approximation. Gamma is 1.
+
+    - States: 1 to 1000 in a line, observed as 0 to 999. State 500 starts.
+    - Actions: go, which jumps to one of the 100 neighbours on either side at random.
+    - Rewards: -1 for falling off the left end, 1 for the right, and otherwise 0.
+    - Ending: on falling off. No state stands for that: the last observation is the end that was passed.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("LongWalk-v0").unwrapped.mdp
+    >>> mdp.n_states, mdp.states[0]
+    (1000, 1)
+    """
+    labels, reach = range(1, 1001), 100
+    state = np.arange(len(labels))[:, None]
+    to = state + np.r_[-reach:0, 1 : reach + 1]
+    inside = to.clip(0, len(labels) - 1)
+    return MDP.from_outcomes(
+        state,
+        0,
+        inside,
+        1 / (2 * reach),
+        np.sign(to - inside),
+        to != inside,
+        states=labels,
+        actions=["go"],
+        gamma=1,
+        start=np.equal(labels, 500).astype(float),
+        layout=Variables(("position",), (tuple(labels),)),
     )

@@ -11,7 +11,7 @@ from scipy import stats
 
 import rl_agents as rl
 from rl_envs import catalogue
-from rl_envs.catalogue import build
+from rl_envs.catalogue import baird, build
 
 # id, arguments, policy (None for the optimal one), the first values, tolerance
 REFERENCES = [
@@ -26,6 +26,8 @@ REFERENCES = [
     ("Student-v0", {}, "uniform", np.array([-17, 35, 96, -30]) / 13, 2e-6),
     ("RandomWalk-v0", {}, None, np.arange(6) / 6, 2e-6),
     ("RandomWalk-v0", {"n": 19, "left_reward": -1}, None, [0, *np.linspace(-0.9, 0.9, 19), 0], 2e-6),
+    ("LongWalk-v0", {}, None, [-0.921960], 2e-6),
+    ("Baird-v0", {}, None, [0] * 7, 2e-6),
     ("JumpGrid-v0", {}, "uniform", [3.3, 8.8, 4.4, 5.3, 1.5], 0.05),
     ("JumpGrid-v0", {}, None, [22.0, 24.4, 22.0, 19.4, 17.5], 0.05),
     (
@@ -81,6 +83,31 @@ def test_testbed_arms_are_seeded_normal_and_apart_from_the_noise():
 )
 def test_shortest_paths(name, value):
     assert rl.solve(build(name)).value == pytest.approx(value, abs=2e-6)
+
+
+def test_long_walk_has_the_books_states_and_groups():
+    mdp = build("LongWalk-v0")
+    assert (list(mdp.states), mdp.gamma, mdp.start[499]) == (list(range(1, 1001)), 1, 1)
+    P = np.zeros((1000, 1000))
+    for state, row in gym.make("LongWalk-v0").unwrapped.P.items():
+        for probability, to, _, terminated in row[0]:
+            P[state, to] += probability * (not terminated)
+    visits, V = np.linalg.solve(np.eye(1000) - P.T, mdp.start), rl.solve(mdp).V
+    assert np.average(V[:100], weights=visits[:100]) == pytest.approx(-0.830053, abs=2e-6)
+
+
+def test_expected_td_updates_diverge_on_baird():
+    env, X = gym.make("Baird-v0").unwrapped, baird.FEATURES
+    assert (env.mdp.actions, env.mdp.gamma, X.shape) == (("dashed", "solid"), 0.99, (7, 8))
+    behaviour, target = (
+        np.einsum("sa,sat->st", p, np.asarray(env.P)) for p in (baird.BEHAVIOUR, baird.TARGET)
+    )
+    assert_allclose([env.mdp.start, *behaviour], 1 / 7)
+    assert_allclose(target[:, 6], 1)
+    w = baird.FIRST_WEIGHTS
+    for _ in range(1000):
+        w = w + 0.01 / 7 * X.T @ (0.99 * target @ X @ w - X @ w)
+    assert w.max() > 100
 
 
 def test_starts():

@@ -109,6 +109,7 @@ def test_bad_input_is_one_line_and_a_failure(melon, line, message):
 def test_list(melon):
     out = melon("list")[1]
     assert "Watermelon-v0" in out
+    assert "melon/CartPole-v1" in out
     assert "q-learning" in out
 
 
