@@ -11,6 +11,7 @@ import rl_agents as rl
 from rl_envs.registry import CATALOGUE
 
 FOLDER = Path(__file__).parent.parent / "docs" / "images"
+POSES = {"MountainCar-v0": [-0.1, 0], "CartPole-v1": [0.6, 0, 0.15, 0], "Acrobot-v1": [1.1, 1.2, 0, 0]}
 
 
 def save(image: Image.Image, name: str) -> None:
@@ -34,6 +35,11 @@ def main() -> None:
     env.step(0)
     frame: Any = env.render()
     save(Image.fromarray(frame), "frame")
+
+    for name, state in POSES.items():
+        simulated: Any = gym.make(f"melon/{name}", render_mode="rgb_array").unwrapped
+        simulated.state = state
+        save(Image.fromarray(simulated.render()), name.partition("-")[0])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One environment beside Gymnasium's FrozenLake: stepping, making, drawing and importing."""
+"""One environment beside Gymnasium's: stepping, making, drawing and importing."""
 
 import subprocess
 import sys
@@ -26,14 +26,14 @@ def play(env: gym.Env[Any, Any], actions: list[Any]) -> None:
             env.reset()
 
 
-def step_row(task: str, env: gym.Env[Any, Any], kind: type, target: float) -> Row:
+def step_row(task: str, env: gym.Env[Any, Any], kind: type, target: float, peer: str = PEER) -> Row:
     """Random actions through `gym.make`, with the resets that they bring about."""
 
     def run(env: Any) -> partial[None]:
         return partial(play, env, list(map(kind, np.random.default_rng(1).choice(env.action_space.n, STEPS))))
 
-    ours, theirs = best(run(env), run(gym.make(PEER)), repeats=9)
-    return Row(f"`step`, {task}", ours / STEPS, PEER, theirs / STEPS, target)
+    ours, theirs = best(run(env), run(gym.make(peer)), repeats=9)
+    return Row(f"`step`, {task}", ours / STEPS, peer, theirs / STEPS, target)
 
 
 def start(name: str) -> None:
@@ -52,6 +52,8 @@ def rows() -> Iterator[Row]:
     yield step_row("a slippery 301x301 maze", gym.make("Maze-v0", height=301, width=301, slip=0.2), int, 10)
     yield step_row("Inventory-v0, with a mask", gym.make("Inventory-v0"), int, 6)
     yield step_row("Gambler-v0, with a mask", gym.make("Gambler-v0"), int, 6)
+    for name in "MountainCar-v0", "CartPole-v1", "Acrobot-v1":
+        yield step_row(f"melon/{name}", gym.make(f"melon/{name}"), int, 2, name)
 
     *ours, theirs = best(*(partial(start, name) for name in [*CATALOGUE, "FrozenLake-v1"]), repeats=20)
     times = dict(zip(CATALOGUE, ours, strict=True))
