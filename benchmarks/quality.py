@@ -24,6 +24,8 @@ TOY_TEXT = "FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1"
 UNTUNED = "NoisyGrid-v0", "WindyGrid-v0", "DynaMaze-v0", "Garnet-v0", "Forest-v0", "Student-v0"
 # A tenth of the steps that bettermdptools' default Q-learning needs to come within 5%.
 FEW_STEPS = {"FrozenLake-v1": 6_400, "FrozenLake8x8-v1": 70_000, "Taxi-v4": 27_000}
+CLASSIC = {"MountainCar-v0": 200_000, "CartPole-v1": 200_000, "Acrobot-v1": 500_000}
+LINEAR = rl.SarsaLambda, rl.QLambda, rl.ActorCritic, rl.QLearning, rl.Sarsa, rl.MonteCarlo, rl.Reinforce
 
 
 def make(name: str, **arguments: Any) -> gym.Env[Any, Any]:
@@ -55,6 +57,21 @@ def table(
         print(f"| {learner.__name__} | {' | '.join(map(str, counts))} |", flush=True)
 
 
+def classic_control() -> None:
+    def reaches(learner: Any, name: str, seed: int) -> bool:
+        agent = learner(gym.make(f"melon/{name}"), seed=seed).learn(CLASSIC[name])
+        return agent.greedy_returns(seed=1000 + seed).mean() >= gym.spec(name).reward_threshold
+
+    headings = " | ".join(f"{name}, {steps:,} steps" for name, steps in CLASSIC.items())
+    print(
+        f"\nAt Gymnasium's threshold over 100 greedy episodes\n\n| Learner | {headings} |\n|---|--:|--:|--:|"
+    )
+    for learner in LINEAR:
+        runs = ([delayed(reaches)(learner, name, seed) for seed in range(SEEDS)] for name in CLASSIC)
+        counts = [sum(Parallel(-1, backend="threading")(each)) for each in runs]
+        print(f"| {learner.__name__} | {' | '.join(map(str, counts))} |", flush=True)
+
+
 def main() -> None:
     def long(*names: str) -> dict[str, tuple[Any, int]]:
         return {name.rpartition("-")[0]: (partial(make, name), STEPS) for name in names}
@@ -72,6 +89,7 @@ def main() -> None:
     table("Within 5%", [rl.OptimisticPlanning], few, 0.05)
     table(title, OTHERS, long(*SMALL))
     table(f"{title}, on problems not tuned on", OFF_POLICY + OTHERS, long(*UNTUNED))
+    classic_control()
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from .learning.bandits.exp3 import Exp3 as Exp3
 from .learning.bandits.explore_then_commit import ExploreThenCommit as ExploreThenCommit
 from .learning.bandits.gradient import GradientBandit as GradientBandit
 from .learning.bandits.kl_ucb import KLUCB as KLUCB
+from .learning.bandits.linear import LinearThompson as LinearThompson
+from .learning.bandits.linear import LinUCB as LinUCB
 from .learning.bandits.thompson import ThompsonSampling as ThompsonSampling
 from .learning.contract import check_learner as check_learner
 from .learning.control.actor_critic import ActorCritic as ActorCritic
@@ -30,6 +32,12 @@ from .learning.engine.core import rule as rule
 from .learning.engine.learner import History as History
 from .learning.engine.learner import Learner as Learner
 from .learning.engine.predictor import Predictor as Predictor
+from .learning.features.kinds import Aggregation as Aggregation
+from .learning.features.kinds import Bins as Bins
+from .learning.features.kinds import Encoding as Encoding
+from .learning.features.kinds import Features as Features
+from .learning.features.kinds import Fourier as Fourier
+from .learning.features.kinds import TileCoding as TileCoding
 from .learning.loading import load as load
 from .learning.parts.experience import Policy as Policy
 from .learning.parts.exploration import UCB as UCB
@@ -51,9 +59,11 @@ from .learning.parts.storage import stores as stores
 from .learning.prediction.batch import batch_monte_carlo as batch_monte_carlo
 from .learning.prediction.batch import batch_td as batch_td
 from .learning.prediction.lambda_return import LambdaReturn as LambdaReturn
+from .learning.prediction.lstd import LSTD as LSTD
 from .learning.prediction.monte_carlo import MonteCarloPrediction as MonteCarloPrediction
 from .learning.prediction.td import TD as TD
 from .learning.prediction.td_lambda import TDLambda as TDLambda
+from .learning.prediction.tdc import TDC as TDC
 from .offline import Estimate as Estimate
 from .offline import Improvement as Improvement
 from .offline import Log as Log

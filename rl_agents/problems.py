@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from rl_envs import MDP, checks
+from rl_envs.envs.simulated import SimulatedEnv
 from rl_envs.files.tables import is_table
 from rl_envs.model import toy_text
 from rl_envs.model.lookup import NoModel, describe
@@ -40,6 +41,8 @@ def discount(problem: Problem, gamma: float | None, *, undiscounted: bool = Fals
         return checks.number("gamma", gamma, 0, 1)
     if undiscounted:
         return 1.0
+    if isinstance(inner := getattr(problem, "unwrapped", None), SimulatedEnv) and inner.gamma is not None:
+        return inner.gamma
     model = describe(problem).model if isinstance(problem, gym.Env) else problem
     return model.gamma if isinstance(model, MDP) and model.gamma is not None else DEFAULT_GAMMA
 

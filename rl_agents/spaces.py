@@ -10,6 +10,17 @@ from gymnasium import spaces
 from rl_envs.model.labels import Coordinates, Labels
 
 
+def is_box(owner: Any) -> bool:
+    """Whether an environment's observations are a Box."""
+    return isinstance(owner.observation_space, spaces.Box)
+
+
+def shape_of(env: Any) -> tuple[int, int]:
+    """The numbers of states, or 0 for a Box, and of actions."""
+    states = 0 if is_box(env) else Numbering(env.observation_space).size
+    return states, Numbering(env.action_space, "action").size
+
+
 class Numbering:
     """Covers Discrete, MultiDiscrete, MultiBinary and a Tuple of Discrete. The last part counts fastest."""
 

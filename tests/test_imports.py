@@ -18,8 +18,8 @@ LAYERS = {
     " < experiments < plots < cli",
     "rl_agents.planning": "numerics results < operators < methods < criteria < fixed_policy parameters"
     " running < solving evaluation analysis",
-    "rl_agents.learning": "arguments defaults parts < engine < control prediction bandits < loading migration"
-    " < contract",
+    "rl_agents.learning": "arguments defaults parts < features < engine < control prediction bandits"
+    " < loading migration < contract",
 }
 
 

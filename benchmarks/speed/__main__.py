@@ -13,6 +13,7 @@ AREAS = [
     "unstored",
     "shapes",
     "learning",
+    "approximation",
     "experiments",
     "data",
     "features",

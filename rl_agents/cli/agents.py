@@ -30,12 +30,16 @@ AGENTS = {
     "td": "TD",
     "td-lambda": "TDLambda",
     "lambda-return": "LambdaReturn",
+    "lstd": "LSTD",
+    "tdc": "TDC",
     "bandit": "Bandit",
     "thompson-sampling": "ThompsonSampling",
     "kl-ucb": "KLUCB",
     "gradient-bandit": "GradientBandit",
     "exp3": "Exp3",
     "explore-then-commit": "ExploreThenCommit",
+    "lin-ucb": "LinUCB",
+    "linear-thompson": "LinearThompson",
 }
 SB3 = {"ppo": "PPO", "dqn": "DQN", "a2c": "A2C"}
 

@@ -32,6 +32,9 @@ LEARNERS = [f"{rule}:epsilon=0.1,{ALPHA}" for rule in ("monte-carlo", "sarsa", "
 CONTROL = ["value-iteration", *LEARNERS]
 PREDICTION = [f"monte-carlo-prediction:{ALPHA}", f"td-lambda:lam=[0,0.5,0.9],{ALPHA}"]
 BANDITS = ["bandit:epsilon=[0.1,0.01]", "bandit:tau=[0.1,0.01]", "bandit:explore=UCB(1.4)"]
+DRIFTING = ["bandit:epsilon=0.1", "bandit:epsilon=0.1,alpha=0.1"]
+CONTEXTUAL = ["lin-ucb", "lin-ucb:c=0", "linear-thompson"]
+LINEAR = ["sarsa-lambda", "sarsa", "q-lambda", "q-learning"]
 
 
 def register(app: typer.Typer) -> None:
@@ -58,11 +61,12 @@ def compare(
     checkpoints: Annotated[int, typer.Option(help="Measurements in each run.")] = 40,
     log: Annotated[
         bool | None,
-        typer.Option(
-            "--log/--linear", help="How to space them. Default: log, except for bandits and episodes."
-        ),
+        typer.Option("--log/--linear", help="How to space them. Default: log for tables, by steps."),
     ] = None,
     gamma: Gamma = None,
+    rollouts: Annotated[
+        int | None, typer.Option(help="Greedy episodes at each checkpoint. Default: a few on a Box.")
+    ] = None,
     workers: Annotated[int | None, typer.Option(help="Default: all cores.")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -76,15 +80,20 @@ def compare(
     import rl_agents as rl
     from rl_agents.cli.agents import parse
     from rl_agents.problems import discount
+    from rl_envs.envs.stand_ins import stand_in
+    from rl_envs.wrappers import time_limit
 
     env_arg = with_table(env_arg, column, encoding)
     sample = make_env(env, env_arg)
     usual, usual_steps, usual_seeds = defaults(sample)
     texts, seeds = agent or usual, usual_seeds if seeds is None else seeds
+    bandit = usual in (BANDITS, DRIFTING, CONTEXTUAL)
+    if rollouts is None and usual == LINEAR and time_limit(sample):
+        rollouts = 10 if stand_in(sample) else 1
     steps = usual_steps if steps is None and episodes is None else steps
     makers: dict[str, Any] = {}
     for text in texts:
-        for name, maker in parse(text, discount(sample, gamma), brief=not agent and usual != BANDITS).items():
+        for name, maker in parse(text, discount(sample, gamma), brief=not agent and not bandit).items():
             if makers.setdefault(name, maker) is not maker:
                 raise ValueError(f"the agent {name!r} is listed twice")
     sizes: dict[str, Any] = {
@@ -93,12 +102,12 @@ def compare(
         "seeds": seeds,
         "checkpoints": checkpoints,
         "gamma": gamma,
-    }
+    } | ({} if rollouts is None else {"rollouts": rollouts})
     command = ["melon", "compare", env, *(f"--agent={text}" for text in agent or [])]
     command += [f"--env-arg={pair}" for pair in env_arg]
     command += [f"--{name}={value}" for name, value in sizes.items() if value is not None]
     if log is None:
-        log = episodes is None and usual != BANDITS
+        log = episodes is None and not bandit and usual != LINEAR
     command.append("--log" if log else "--linear")
 
     with compile_notice((env, env_arg, texts[1:]) if texts[1:] and workers != 1 else None):
@@ -128,11 +137,16 @@ def compare(
 
 def defaults(env: Any) -> tuple[list[str], int, int]:
     """Agents, steps and seeds that suit an environment and take a few seconds."""
+    from rl_agents.experiments.probes import counts_regret
     from rl_agents.problems import find_model
-    from rl_agents.spaces import Numbering
+    from rl_agents.spaces import shape_of
     from rl_envs.envs.stand_ins import stand_in
 
-    n_states, n_actions = Numbering(env.observation_space).size, Numbering(env.action_space, "action").size
+    n_states, n_actions = shape_of(env)
+    if counts_regret(env):
+        return (DRIFTING, 10_000, 200) if n_states else (CONTEXTUAL, 10_000, 40)
+    if not n_states:
+        return (LINEAR, 200_000, 10) if stand_in(env) else (LINEAR, 50_000, 4)
     if n_states == 1:
         return BANDITS, 3000, 200
     if stand_in(env) is None:  # its own `step` is a hundred times slower

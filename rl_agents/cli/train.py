@@ -21,7 +21,10 @@ def register(app: typer.Typer) -> None:
 def train(
     env: EnvName,
     agent: Annotated[
-        str | None, typer.Option("--agent", "-a", help='Such as "sarsa:alpha=0.1". Default: q-learning.')
+        str | None,
+        typer.Option(
+            "--agent", "-a", help='Such as "sarsa:alpha=0.1". Default: q-learning, or on a Box sarsa-lambda.'
+        ),
     ] = None,
     env_arg: EnvArguments = None,
     column: Columns = None,
@@ -40,6 +43,7 @@ def train(
     """Train one agent and score it. Ctrl-C, SIGTERM or SIGHUP saves what it has learned."""
     import rl_agents as rl
     from rl_agents.cli.agents import parse
+    from rl_agents.spaces import is_box
 
     made, path = make_env(env, with_table(env_arg, column, encoding)), save or resume
     continues = bool(path and resume and path.expanduser().resolve() == resume.expanduser().resolve())
@@ -49,10 +53,10 @@ def train(
             raise ValueError("--resume takes the agent, seed and gamma from its file: leave them out")
         learner = rl.load(resume, made)
     else:
-        makers = list(parse(agent or "q-learning", gamma).values())
+        makers = list(parse(agent or ("sarsa-lambda" if is_box(made) else "q-learning"), gamma).values())
         learner = makers[0](made, seed=seed or 0)
         if len(makers) > 1 or not isinstance(learner, rl.Learner):
-            raise ValueError("train takes one tabular agent: use `melon compare` for lists and deep agents")
+            raise ValueError("train takes one of our agents: use `melon compare` for lists and deep agents")
 
     steps = 100_000 if steps is episodes is None else steps
     with compile_notice(), _until_interrupt() as carry_on:
@@ -90,11 +94,19 @@ def _until_interrupt() -> Iterator[Callable[[Any], bool]]:
 def _report(learner: Any) -> None:
     import rl_agents as rl
     from rl_agents.experiments.scoring import Scorer
+    from rl_envs.wrappers import time_limit
 
     print(f"{type(learner).__name__} after {learner.steps:,} steps and {learner.episodes:,} episodes")
     if len(returns := learner.history.returns[-100:]):
         print(f"Mean return of the last {len(returns)} episodes: {returns.mean():.6g}")
     if (scorer := Scorer.of(learner.env, learner.gamma)) is None:
+        if (
+            learner.run.box
+            and learner.gamma
+            and time_limit(learner.env)
+            and not isinstance(learner, rl.Predictor)
+        ):
+            print(f"Mean return of 100 greedy episodes: {learner.greedy_returns(seed=0).mean():.6g}")
         return
     if isinstance(learner, rl.Predictor):
         print(f"RMS error of V: {scorer.score(learner):.6g}")

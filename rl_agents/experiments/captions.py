@@ -68,11 +68,12 @@ def _rebuilt(about: Any) -> Any:
 
 def overruns(frame: pd.DataFrame) -> list[str]:
     """A line for each agent that trained past the budget."""
-    if "trained_steps" not in frame or "gap" not in frame:
+    if "trained_steps" not in frame or not {"gap", "greedy_return"} & set(frame):
         return []
     most = frame.groupby("agent", sort=False)["trained_steps"].max().dropna()
+    score = "gap" if "gap" in frame else "score"
     return [
-        f"{name} finished its rollout, so its last gap is after {steps:,.0f} steps."
+        f"{name} finished its rollout, so its last {score} is after {steps:,.0f} steps."
         for name, steps in most.items()
     ]
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from rl_agents.experiments import external_agents, folder
 from rl_agents.experiments.describing import described, described_external
 from rl_agents.experiments.design import (
@@ -31,7 +33,7 @@ from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.parts.experience import Experience
 from rl_agents.problems import discount
 from rl_agents.progress import progress_bar
-from rl_agents.spaces import Numbering
+from rl_agents.spaces import shape_of
 from rl_envs import checks
 
 
@@ -45,6 +47,7 @@ def compare(
     checkpoints: int | Iterable[int] = 20,
     log: bool = False,
     gamma: float | None = None,
+    rollouts: int = 0,
     env_arguments: Mapping[str, Any] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -64,6 +67,7 @@ def compare(
     - `log`: whether to space a number of checkpoints evenly on a logarithmic axis.
     - `gamma`: the discount that all are scored with; by default the problem's own. If given, it also goes
       to each maker that takes one and has none.
+    - `rollouts`: how many greedy episodes to try at each checkpoint, which scores a problem with no model.
     - `env_arguments`: keywords for making the environment.
     - `workers`: how many cores to use; by default all. It does not change the results.
     - `scheduler`: the address of a Dask cluster to use instead, with the same results.
@@ -83,7 +87,8 @@ def compare(
     if (size := len(makers) * len(seeds) * len(budget.marks)) > MAX_ROWS:
         raise ValueError(f"agents x seeds x checkpoints is {size:,} rows, past the limit of {MAX_ROWS:,}")
     first = source.make(seeds[0])
-    shape = Numbering(first.observation_space).size, Numbering(first.action_space, "action").size
+    shape = shape_of(first)
+    rollouts = checks.integer("rollouts", rollouts, 0)
     given, gamma = gamma, discount(first, gamma)
     scorer = Scorer.of(first, gamma)
     settings: dict[str, Any] = {
@@ -97,7 +102,7 @@ def compare(
         "ties": "shared",  # results without this, from format 1, scored the first of equal actions
         "agents": {},
         "fingerprints": {"env": fingerprint(source.factory, first), "agents": {}},
-    }
+    } | ({"rollouts": rollouts} if rollouts else {})
 
     # One of each agent is made now, so that a bad argument stops everything before any work is done.
     tasks: dict[tuple[int, int], Task] = {}
@@ -112,13 +117,13 @@ def compare(
             raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
         settings["agents"][name] = described(agent) if ours else described_external(agent)
         settings["fingerprints"]["agents"][name] = fingerprint(maker, type(agent), _as_made(agent))
-        target = agent.policy if isinstance(agent, Predictor) else None
+        target = (agent.policy if scorer else np.empty(0)) if isinstance(agent, Predictor) else None
         compiled = ours and agent.loop == "compiled"
-        copyable = ours and many_seeds.can_copy(maker, agent, seeds)
+        copyable = ours and not rollouts and many_seeds.can_copy(maker, agent, seeds)
         testbeds = source.testbed and gamma == 0 and not isinstance(agent, (Predictor, ValueIteration))
         kind = not ours, target, compiled, copyable, copyable and testbeds
         for batch, some in enumerate(batches(seeds, budget, shape)):
-            tasks[number, batch] = Task(source, maker, some, budget, scorer, shape, *kind)
+            tasks[number, batch] = Task(source, maker, some, budget, scorer, rollouts, shape, *kind)
     first.close()
 
     store = None if out is None else folder.Folder(out, settings, command)

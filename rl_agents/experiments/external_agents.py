@@ -3,18 +3,21 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rl_agents.experiments.design import Maker
+from rl_agents.experiments.probes import Probe
 from rl_agents.learning.engine.checkpoints import Checkpoints, packed
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.training import endless_watch
 from rl_agents.learning.parts.randomness import seeded
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.reader import PolicyTable
+from rl_agents.spaces import Numbering
 from rl_envs.wrappers import Transparent, layers
 
 # SB3 seeds and draws from the global generators of Python, NumPy and PyTorch, so such agents take turns.
@@ -46,11 +49,11 @@ def check(name: str, agent: Any, env: Env, by_episode: bool) -> None:
 class Recorder(Transparent):
     """Counts what happens, and fills each checkpoint just before the next step, after any learning."""
 
-    def __init__(self, env: Env, rows: Checkpoints) -> None:
+    def __init__(self, env: Env, rows: Checkpoints, probe: Callable[[int, Any], Any]) -> None:
         super().__init__(env)
         self.rows, self.endless = rows, endless_watch(env) if rows.by_episode else None
-        self.domain = Domain.of_env(env)
-        self.actions = self.domain.numberings()[1]
+        self.probe, self.actions = probe, Numbering(env.action_space, "action")
+        self.domain: Any = Domain.of_env(env) if rows.greedy.shape[1] else None
         self.row = 0  # the next to fill
         self.agent: Any = None
         self.observation: Any = None
@@ -98,6 +101,7 @@ class Recorder(Transparent):
     def note_policy(self) -> None:
         """Write what `predict` does now to the latest row."""
         rows = self.rows
+        self.probe(self.row - 1, self.agent)
         if rows.greedy.shape[1]:
             chosen = PolicyTable(self.agent, self.domain).table.argmax(axis=1)
             rows.greedy[self.row - 1] = packed(chosen[:, None] == np.arange(len(self.pulls)))
@@ -122,9 +126,9 @@ class Recorder(Transparent):
         return True
 
 
-def record(maker: Maker, env: Env, seed: int, rows: Checkpoints) -> int:
+def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, probe: Probe) -> int:
     """Train a new agent, filling a row at each mark. Gives the number of steps that it took."""
-    recorder = Recorder(env, rows)
+    recorder = Recorder(env, rows, partial(probe.take, seed=seed))
     with TURN, _one_torch_thread():
         recorder.agent = agent = maker(recorder, seed=seed)
         try:

@@ -10,6 +10,7 @@ from rl_agents.experiments.variants import Variants
 
 MEASURES = {
     "gap": "gap to the optimal value",
+    "greedy_return": "return of the greedy policy",
     "rms_error": "RMS error of V",
     "mean_reward": "mean reward per step",
     "regret": "regret",

@@ -20,6 +20,7 @@ class Results(Statistics):
     """What `compare` measured. The measures are these, where they apply:
 
     gap            the optimal value less that of the greedy policy
+    greedy_return  the greedy policy's mean return over the `rollouts`
     rms_error      of a predictor's V
     mean_reward    per step since the start
     return         the mean over the episodes finished since the last checkpoint

@@ -10,9 +10,10 @@ import numpy as np
 
 from rl_agents.experiments import external_agents
 from rl_agents.experiments.design import Budget, EnvSource, Maker
+from rl_agents.experiments.probes import Probe
 from rl_agents.experiments.scoring import Columns, Scorer, bandit_measures, counted, rms
 from rl_agents.learning.engine import many_seeds, training
-from rl_agents.learning.engine.checkpoints import Checkpoints
+from rl_agents.learning.engine.checkpoints import Checkpoints, Watched
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_envs.catalogue.bandits import means_of_testbeds
@@ -34,7 +35,8 @@ class Task:
     seeds: list[int]
     budget: Budget
     scorer: Scorer | None  # of the first seed's environment
-    shape: tuple[int, int]
+    rollouts: int
+    shape: tuple[int, int]  # with no states for a Box
     external: bool  # not one of our learners
     target: np.ndarray | None  # a predictor's policy, under the first seed
     compiled: bool
@@ -51,12 +53,15 @@ class Task:
         for group in self._groups():
             marks = np.tile(self.budget.marks, len(group.seeds))
             rows = Checkpoints.blank(marks, self.budget.unit == "episode", shape, predicts)
+            probe = Probe(self.source, group.env, self.rollouts)
             if self.external:
-                steps = external_agents.record(self.maker, group.env, group.seeds[0], rows)
+                steps = external_agents.record(self.maker, group.env, group.seeds[0], rows, probe)
                 parts.append(self._measures(group, rows, None))
                 parts[-1]["trained_steps"] = np.append(parts[-1]["step"][0, :-1], steps)[None]
             else:
-                parts.append(self._measures(group, rows, self._train(group, rows, report)))
+                parts.append(self._measures(group, rows, self._train(group, rows, report, probe)))
+            parts[-1] |= probe.columns(len(group.seeds))
+            probe.close()
             if not self.compiled:
                 group.env.close()
         error_sums = [part.pop("error_sum") for part in parts if "error_sum" in part]
@@ -81,7 +86,7 @@ class Task:
                     first, env, problem = run, other, found
             yield Group(seeds[first:], env)
 
-    def _train(self, group: Group, rows: Checkpoints, report: Callable[[], Any]) -> Learner:
+    def _train(self, group: Group, rows: Checkpoints, report: Callable[[], Any], probe: Probe) -> Learner:
         """Fill the rows. Gives the last agent made."""
         seeds, env, means = group
         if self.copyable and (len(seeds) > 1 or means is not None):
@@ -91,7 +96,8 @@ class Task:
         count = len(self.budget.marks)
         for number, seed in enumerate(seeds):
             agent, own = self._agent(env, seed), range(number * count, (number + 1) * count)
-            training.record(agent.run, rows, own, agent.watched, report)
+            after = partial(probe.take, agent=agent, seed=seed) if probe else None
+            training.record(agent.run, rows, own, agent.watched if self.scorer else Watched, report, after)
         return agent
 
     def _measures(self, group: Group, rows: Checkpoints, agent: Learner | None) -> Columns:
@@ -115,7 +121,7 @@ class Task:
     def _agent(self, env: Env, seed: int) -> Learner:
         agent = self.maker(env, seed=seed)
         new = isinstance(agent, Learner) and agent.steps == 0
-        if not (new and agent.env is env and agent.shape == self.shape):
+        if not (new and agent.env is env and (agent.shape == self.shape or not self.shape[0])):
             raise ValueError(
                 f"each run needs a new agent, of shape {self.shape}, on its own environment: {agent!r}"
             )

@@ -32,11 +32,17 @@ class Statistics:
     def measures(self) -> list[str]:
         """Those that this experiment has, the most telling first."""
         if "regret" in self.frame:
-            names = ["mean_reward", "regret", "optimal_share", "gap", "rms_error", "return"]
+            names = ["mean_reward", "regret", "optimal_share", "gap", "greedy_return", "rms_error", "return"]
         else:
             # Where every step costs the same, only the return can tell agents apart.
             by_return = self.settings["gamma"] == 1 or self.frame["mean_reward"].nunique() == 1
-            names = ["gap", "rms_error", *["mean_reward", "return"][:: -1 if by_return else 1]]
+            by_return |= "greedy_return" in self.frame
+            names = [
+                "gap",
+                "greedy_return",
+                "rms_error",
+                *["mean_reward", "return"][:: -1 if by_return else 1],
+            ]
         return [name for name in names if name in self.frame and self.frame[name].notna().any()]
 
     @property

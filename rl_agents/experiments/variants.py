@@ -9,6 +9,7 @@ import numpy as np
 
 from rl_agents import notation
 from rl_agents.experiments.design import Maker
+from rl_agents.learning.features.kinds import Aggregation, Bins, Fourier, TileCoding
 from rl_agents.learning.parts.exploration import UCB, EpsilonGreedy, Greedy, RoundRobin, Softmax
 from rl_agents.learning.parts.schedules import (
     Constant,
@@ -22,7 +23,9 @@ from rl_agents.learning.parts.schedules import (
 SHORTHAND = {"epsilon": EpsilonGreedy, "tau": Softmax, "c": UCB}
 EXPLORERS = EpsilonGreedy, Softmax, Greedy, RoundRobin, UCB
 SCHEDULES = SampleAverage, Harmonic, Polynomial, Linear, Exponential
-PARTS: dict[str, Any] = {kind.__name__: kind for kind in (*EXPLORERS, *SCHEDULES)}
+PARTS: dict[str, Any] = {
+    kind.__name__: kind for kind in (*EXPLORERS, *SCHEDULES, TileCoding, Fourier, Aggregation, Bins)
+}
 Variants = dict[str, tuple[str, dict[str, Any]]]  # for each agent of a grid, the grid's name and its values
 
 

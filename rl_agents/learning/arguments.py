@@ -7,10 +7,11 @@ import numpy as np
 
 from rl_envs.docstrings import explaining
 
-Initial = float | Sequence[Any] | np.ndarray
+Initial = float | str | Sequence[Any] | np.ndarray
 
 GLOSSARY = """
-    - `env`: a Gymnasium environment with discrete observations and actions.
+    - `env`: a Gymnasium environment with discrete actions.
+    - `features`: `Bins(n)`, to make a table of a Box of observations.
     - `policy`: the policy to evaluate, in any form that `evaluate` takes: "uniform", (S,) actions, (S, A)
       probabilities, a mapping or function of the state, a solution or another agent.
     - `n`: how many rewards a target adds up before an estimate stands in for the rest.
@@ -30,6 +31,14 @@ GLOSSARY = """
     - `seed`: settles the agent's random numbers and the environment's first reset. With None, runs differ.
 """
 documented = explaining(GLOSSARY)
+documented_linear = explaining(f"""{GLOSSARY}
+    - `features`: learn weights on these and not a table: `TileCoding()`, `Fourier()`, `Aggregation(groups)`,
+      an (S, d) array or an `Encoding`. A Box gets tile coding by default, or a table with `Bins(n)`.
+    - `initial`: the values to start from: one number, or a whole table or array of weights. On a Box,
+      "optimistic" gives control what the first reward would add up to if it went on, and at least 0.
+    - `behaviour`: a policy to follow instead, whose steps are corrected by importance sampling. It must
+      take every action that `policy` takes.
+""")
 documented_bandit = explaining(f"""{GLOSSARY}
     - `gamma`: plays no part in learning. It is accepted so that all learners can be made alike.
 """)

@@ -3,6 +3,8 @@
 `python -m benchmarks.quality` scores them.
 """
 
+from typing import Any, NamedTuple
+
 from rl_agents.learning.parts.exploration import EpsilonGreedy, Greedy
 from rl_agents.learning.parts.schedules import Harmonic, Polynomial, SampleAverage
 
@@ -27,3 +29,39 @@ OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
 # With no resets, only a long spell of exploring reaches the distant states.
 CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
 NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited
+GRADIENT_ALPHA = Harmonic(1000, start=0.05)
+GRADIENT_BETA = Polynomial(0.25, start=0.5, per_visit=True)
+
+
+class Traits(NamedTuple):
+    """Of a learner's features. A table has none."""
+
+    overlapping: bool = False  # unlike one-hot features
+    on_box: bool = False
+    graded: bool = False  # some are neither 0 nor 1
+
+
+class Usual(NamedTuple):
+    """A default for tables and one-hot features, and another for features that overlap."""
+
+    table: Any
+    linear: Any
+    when: str = "overlapping"  # which of the features' `Traits` calls for the second
+
+    def __repr__(self) -> str:
+        return f"<{self.table!r}, or with features {self.linear!r}>"
+
+
+LINEAR_ALPHA = Harmonic(300, start=0.4)  # counted for each weight, so rare features keep learning
+LINEAR_POLICY = EpsilonGreedy(0.01)  # optimism does most of the exploring
+AVERAGES: Any = Usual(AVERAGE, LINEAR_ALPHA)
+RETURN_ALPHAS: Any = Usual(RETURN_ALPHA, LINEAR_ALPHA)
+TD_ALPHAS: Any = Usual(TD_ALPHA, LINEAR_ALPHA)
+ACTOR_ALPHAS: Any = Usual(ACTOR_ALPHA, 0.05)
+CRITIC_ALPHAS: Any = Usual(CRITIC_ALPHA, LINEAR_ALPHA)
+ON_POLICIES: Any = Usual(ON_POLICY, LINEAR_POLICY, "on_box")
+OFF_POLICIES: Any = Usual(OFF_POLICY, LINEAR_POLICY, "on_box")
+INITIALS: Any = Usual(0.0, "optimistic", "on_box")
+SARSA_TRACES: Any = Usual("replacing", "true_online")
+Q_TRACES: Any = Usual("replacing", "accumulating", "graded")
+TD_TRACES: Any = Usual("accumulating", "true_online")

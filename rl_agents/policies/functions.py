@@ -1,11 +1,16 @@
 """Ask a user's function about each state."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from rl_agents.policies.domain import Domain
+from rl_agents.spaces import Numbering
 from rl_envs.model.labels import END, UNKNOWN
+from rl_envs.model.rounding import TOLERANCE
 
 
 def answers(function: Callable[[Any], Any], domain: Domain) -> dict[int, Any]:
@@ -35,3 +40,26 @@ def _by_value(function: Callable[[Any], Any], states: list[Any]) -> list[Any]:
         return list(map(function, [ast.literal_eval(state) for state in states]))
     except Exception:  # it is written for the text
         return []
+
+
+def of_observation(policy: Any, actions: Numbering) -> Callable[[Any], np.ndarray] | None:
+    """A policy on a Box, as a function from one observation to (A,) probabilities. None if it is uniform."""
+    if isinstance(policy, str) and policy == "uniform":
+        return None
+    if not (hasattr(policy, "predict") or callable(policy)):
+        raise TypeError(
+            f'on a Box a policy is "uniform", a function of the observation or an agent, not {policy!r:.100}'
+        )
+    return partial(_shares, policy, actions)
+
+
+def _shares(policy: Any, actions: Numbering, observation: Any) -> np.ndarray:
+    predicts, shares = hasattr(policy, "predict"), np.zeros(actions.size)
+    answer = policy.predict(observation, deterministic=True)[0] if predicts else policy(observation)
+    for action, share in answer.items() if isinstance(answer, Mapping) else [(answer, 1.0)]:
+        shares[actions.number(action)] = share
+    if not (shares.min() >= 0 and abs(shares.sum() - 1) <= TOLERANCE):
+        raise ValueError(
+            f"the policy's probabilities must add up to 1, but at {observation} they are {answer}"
+        )
+    return shares

@@ -13,9 +13,12 @@ BATCH_ENTRIES = 2**24  # SB3 expands each observation to S numbers, so all state
 
 
 def predicting(model: Any, wanted: Domain, deterministic: bool) -> Source:
-    takes_masks = "action_masks" in inspect.signature(model.predict).parameters
     own = _own_domain(model, wanted)
-    return Source(own, partial(_answer, model, own, deterministic), takes_masks, predicts=True)
+    return Source(own, partial(_answer, model, own, deterministic), takes_masks(model), predicts=True)
+
+
+def takes_masks(model: Any) -> bool:
+    return "action_masks" in inspect.signature(model.predict).parameters
 
 
 def _own_domain(model: Any, wanted: Domain) -> Domain:

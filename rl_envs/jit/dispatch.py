@@ -126,6 +126,12 @@ class _Function(types.Callable, types.Opaque):
         return [], True
 
 
+def callee(function: FunctionType, *args: Any) -> _Callee:
+    """A marked function, compiled for these types."""
+    kind = _Function(function)
+    return kind.get_impl_key(kind.get_call_type(None, args, {}))
+
+
 class _Method(_Function, types.BoundFunction):
     """The Numba type of a method of a marked class, bound to a receiver of type `this`."""
 

@@ -10,6 +10,7 @@ from numba import config, typeof
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 
+from rl_envs.jit import indexing  # noqa: F401  (it teaches Numba)
 from rl_envs.jit.addresses import ByAddress
 from rl_envs.jit.cache import DiskCache
 from rl_envs.jit.dispatch import dispatcher

@@ -8,6 +8,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented_bandit
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -45,13 +46,14 @@ class Bandit(Learner):
         self,
         env: Env,
         *,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.AVERAGE,
         explore: Explorer = defaults.ON_POLICY,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         self.use(BanditRule(self.table(initial), self.step_size(alpha), self.exploring(explore)))
 
 

@@ -10,6 +10,7 @@ from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.bandits.averages import BanditRule
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Experience, Policy
 from rl_agents.learning.parts.exploration import explorer, softmax
 from rl_agents.learning.parts.importance import ratio
@@ -63,9 +64,15 @@ class Exp3(Learner):
     """
 
     def __init__(
-        self, env: Env, *, epsilon: Schedule = 0.1, gamma: float | None = None, seed: int | None = None
+        self,
+        env: Env,
+        *,
+        epsilon: Schedule = 0.1,
+        features: Features | None = None,
+        gamma: float | None = None,
+        seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         policy = self.exploring(Hedge(schedule("epsilon", epsilon)))
         averages = BanditRule(self.table(), self.step_size(defaults.AVERAGE), policy, unit_rewards=True)
         self.use(Exp3Rule(averages.Q, averages, self.table(), policy))

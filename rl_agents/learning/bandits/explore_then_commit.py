@@ -7,6 +7,7 @@ import numpy as np
 from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Experience, Policy, first_best
 from rl_agents.learning.parts.exploration import explorer, least_tried
 from rl_agents.learning.parts.returns import MAX_LENGTH
@@ -51,8 +52,14 @@ class ExploreThenCommit(Learner):
     """
 
     def __init__(
-        self, env: Env, *, pulls: int = 50, gamma: float | None = None, seed: int | None = None
+        self,
+        env: Env,
+        *,
+        pulls: int = 50,
+        features: Features | None = None,
+        gamma: float | None = None,
+        seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         explore = Commit(checks.integer("pulls", pulls, 1, MAX_LENGTH))
         self.use(ExploreThenCommitRule(self.table(), self.exploring(explore)))

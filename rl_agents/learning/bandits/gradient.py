@@ -9,6 +9,7 @@ from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.control.preferring import Preferring
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.actor import Actor
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.learning.parts.storage import stores
@@ -52,10 +53,11 @@ class GradientBandit(Preferring):
         env: Env,
         *,
         baseline: bool = True,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = 0.1,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         parts = self._actor(alpha, normalise=False), *self._critic(defaults.AVERAGE)
         self.use(GradientBanditRule(*parts, checks.flag("baseline", baseline)))

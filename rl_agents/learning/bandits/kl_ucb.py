@@ -8,6 +8,7 @@ import numpy as np
 from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.bandits.averages import FixedBandit
 from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Experience
 from rl_agents.learning.parts.exploration import epsilon_greedy, explorer
 from rl_envs.jit import compiled
@@ -58,6 +59,13 @@ class KLUCB(FixedBandit):
     array([1])
     """
 
-    def __init__(self, env: Env, *, gamma: float | None = None, seed: int | None = None) -> None:
-        super().__init__(env, gamma, seed)
+    def __init__(
+        self,
+        env: Env,
+        *,
+        features: Features | None = None,
+        gamma: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(env, gamma, seed, features)
         self._explore_by(KLBound(), unit_rewards=True)

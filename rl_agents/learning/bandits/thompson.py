@@ -8,6 +8,7 @@ import numpy as np
 from rl_agents.learning.arguments import documented_bandit
 from rl_agents.learning.bandits.averages import FixedBandit
 from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Experience
 from rl_agents.learning.parts.exploration import explorer
 from rl_envs import checks
@@ -60,9 +61,10 @@ class ThompsonSampling(FixedBandit):
         *,
         distribution: str = "bernoulli",
         std: float = 1.0,
+        features: Features | None = None,
         gamma: float | None = None,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         bernoulli = checks.choice("distribution", distribution, ["bernoulli", "gaussian"]) == "bernoulli"
         self._explore_by(Posterior(bernoulli, checks.positive("std", std)), unit_rewards=bernoulli)

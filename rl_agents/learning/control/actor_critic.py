@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import documented
+from rl_agents.learning.arguments import documented_linear
 from rl_agents.learning.control.preferring import Preferring
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.actor import Actor
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.learning.parts.storage import stores
@@ -32,15 +33,15 @@ class ActorCriticRule(NamedTuple):
         target = reward + self.gamma * (0.0 if terminated else self.V[next_state])
         error = target - self.V[state]
         self.actor.ascend(state, action, error, self.discount[0])
-        self.V[state] += self.beta.next(state) * error
-        self.Q[state, action] += self.pair_beta.next((state, action)) * (target - self.Q[state, action])
+        self.beta.move(self.V, state, error)
+        self.pair_beta.move(self.Q, (state, action), target - self.Q[state, action])
         self.discount[0] *= self.gamma
 
     def end_episode(self, state: int, terminated: bool) -> None:
         self.discount[0] = 1.0
 
 
-@documented
+@documented_linear
 class ActorCritic(Preferring):
     """Follows the gradient of the start's value, estimated from TD errors.
 
@@ -52,15 +53,21 @@ class ActorCritic(Preferring):
     ('water', 'no_water')
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         *,
         normalise: bool = True,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.ACTOR_ALPHA,
-        beta: Schedule = defaults.CRITIC_ALPHA,
+        alpha: Schedule = defaults.ACTOR_ALPHAS,
+        beta: Schedule = defaults.CRITIC_ALPHAS,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
-        self.use(ActorCriticRule(self._actor(alpha, normalise), *self._critic(beta), self.gamma, np.ones(1)))
+        super().__init__(env, gamma, seed, features)
+        self.use(
+            ActorCriticRule(self._actor(alpha, normalise), *self._critic(beta), self.gamma, np.ones(1)),
+            memory=1,
+        )

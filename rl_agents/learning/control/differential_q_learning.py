@@ -8,6 +8,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -50,13 +51,14 @@ class DifferentialQLearning(Learner):
         env: Env,
         *,
         eta: float = 0.1,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
         explore: Explorer = defaults.CONTINUING,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         parts = self.parts(initial, alpha, explore)[:3]
         self.use(DifferentialQLearningRule(*parts, checks.positive("eta", eta), np.zeros(1)))
 

@@ -9,6 +9,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -50,13 +51,14 @@ class DoubleQLearning(Learner):
         self,
         env: Env,
         *,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.DOUBLE_ALPHA,
         explore: Explorer = defaults.DOUBLE_POLICY,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         Q = self.table(initial)
         steps = self.step_size(alpha, (2, *self.shape))
         self.use(DoubleQLearningRule(Q, steps, self.exploring(explore), self.gamma, np.stack([Q, Q])))

@@ -9,6 +9,7 @@ from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.control.q_learning import QLearningRule
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.learned_model import MAX_PLANNING_STEPS, LearnedModel
@@ -52,13 +53,14 @@ class DynaQ(Learner):
         env: Env,
         *,
         planning_steps: int = 5,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.DYNA_ALPHA,
         explore: Explorer = defaults.OFF_POLICY,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         inner = QLearningRule(*self.parts(initial, alpha, explore))
         recalls = checks.integer("planning_steps", planning_steps, 0, MAX_PLANNING_STEPS)
         self.use(DynaQRule(inner.Q, inner.policy, inner, LearnedModel.blank(self.seen), recalls))

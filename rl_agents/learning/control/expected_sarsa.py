@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -26,10 +27,10 @@ class ExpectedSarsaRule(NamedTuple):
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         future = 0.0 if terminated else self.target.expected(self.Q, next_state)
         error = reward + self.gamma * future - self.Q[state, action]
-        self.Q[state, action] += self.alpha.next((state, action)) * error
+        self.alpha.move(self.Q, (state, action), error)
 
 
-@documented
+@documented_linear
 class ExpectedSarsa(Learner):
     """Sarsa that averages over the next action.
 
@@ -46,22 +47,25 @@ class ExpectedSarsa(Learner):
     ('water', 'no_water')
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         *,
         target: Explorer | None = None,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.TD_ALPHA,
+        alpha: Schedule = defaults.TD_ALPHAS,
         explore: Explorer | None = None,
-        initial: Initial = 0.0,
+        initial: Initial = defaults.INITIALS,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         if target is None:
             target = defaults.NEARLY_GREEDY if explore is None else explore
-        parts = self.parts(initial, alpha, defaults.OFF_POLICY if explore is None else explore)
-        self.use(ExpectedSarsaRule(*parts, self.exploring(target, "target")))
+        parts = self.parts(initial, alpha, defaults.OFF_POLICIES if explore is None else explore)
+        self.use(ExpectedSarsaRule(*parts, self.exploring(target, "target")), memory=1)
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.returns import Episode, Horizon, Visits, step_return
@@ -30,7 +31,7 @@ class MonteCarloRule(NamedTuple):
     exploring_starts: bool
 
     def start_state(self) -> int:
-        return self.policy.seen.random.below(len(self.Q)) if self.exploring_starts else -1
+        return self.policy.seen.random.below(len(self.policy.seen.legal)) if self.exploring_starts else -1
 
     def act(self, state: int) -> int:
         if self.exploring_starts and self.episode.length() == 0:
@@ -48,11 +49,11 @@ class MonteCarloRule(NamedTuple):
             G = step_return(step.reward, self.gamma, G)
             pair = step.state, step.action
             if self.visits.counts(pair, t):
-                self.Q[pair] += self.alpha.next(pair) * (self.horizon.scaled(G, t) - self.Q[pair])
+                self.alpha.move(self.Q, pair, self.horizon.scaled(G, t) - self.Q[pair])
         self.episode.clear()
 
 
-@documented
+@documented_linear
 class MonteCarlo(Learner):
     """Averages the returns that follow each state and action, at the end of each episode.
 
@@ -65,6 +66,8 @@ class MonteCarlo(Learner):
     ('water', 'no_water')
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
@@ -73,15 +76,17 @@ class MonteCarlo(Learner):
         exploring_starts: bool = False,
         horizon: int | None = None,
         average: bool = False,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.AVERAGE,
-        explore: Explorer = defaults.ON_POLICY,
-        initial: Initial = 0.0,
+        alpha: Schedule = defaults.AVERAGES,
+        explore: Explorer = defaults.ON_POLICIES,
+        initial: Initial = defaults.INITIALS,
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)
-        super().__init__(env, span.discount(gamma), seed)
+        super().__init__(env, span.discount(gamma), seed, features)
         visits = Visits.blank(first_visit, self.shape)
-        starts = checks.flag("exploring_starts", exploring_starts)
+        if (starts := checks.flag("exploring_starts", exploring_starts)) and self.run.box:
+            raise ValueError("exploring starts need a list of states, which a Box has not")
         parts = self.parts(initial, alpha, explore)
         self.use(MonteCarloRule(*parts, self.episode(), visits, span, starts), horizon=span.steps)

@@ -8,6 +8,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer, Greedy
 from rl_agents.learning.parts.importance import ratio
@@ -65,6 +66,7 @@ class OffPolicyMonteCarlo(Learner):
         sampling: str = "weighted",
         horizon: int | None = None,
         average: bool = False,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.WEIGHTED_ALPHA,
         explore: Explorer = defaults.OFF_POLICY_MONTE_CARLO,
@@ -72,7 +74,7 @@ class OffPolicyMonteCarlo(Learner):
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)
-        super().__init__(env, span.discount(gamma), seed)
+        super().__init__(env, span.discount(gamma), seed, features)
         parts = self.parts(initial, alpha, explore)
         own: Any = self.exploring(Greedy()), self.episode(), span, Weighting.named(sampling), self.table()
         self.use(OffPolicyMonteCarloRule(*parts, *own), horizon=span.steps)

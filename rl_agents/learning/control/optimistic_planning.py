@@ -12,6 +12,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.learned_model import LearnedModel
 from rl_agents.learning.parts.storage import record, stores
@@ -104,9 +105,15 @@ class OptimisticPlanning(Learner):
     """
 
     def __init__(
-        self, env: Env, *, optimism: float = 2.0, gamma: float | None = None, seed: int | None = None
+        self,
+        env: Env,
+        *,
+        optimism: float = 2.0,
+        features: Features | None = None,
+        gamma: float | None = None,
+        seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         self._estimate = 0, self.table()  # the latest Q, and the step that it was solved at
         plan = record(upper_bound=float, largest_reward=float, next_step=int, due=bool)
         parts = self.table(), self.exploring(defaults.GREEDY), min(self.gamma, MAX_GAMMA)

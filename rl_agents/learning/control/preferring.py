@@ -1,6 +1,7 @@
 """What the learners of a softmax policy share."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -24,16 +25,16 @@ class Preferring(Learner):
 
     def _critic(self, beta: Schedule) -> tuple[np.ndarray, StepSize, np.ndarray, StepSize]:
         """V and Q, each with its step size."""
-        beta, states = schedule("beta", beta), self.shape[:1]
-        return np.zeros(states), self.step_size(beta, states), self.table(), self.step_size(beta)
+        beta, states = schedule("beta", self._settled(beta)), self.shape[:1]
+        return self.table(0.0, states), self.step_size(beta, states), self.table(), self.step_size(beta)
 
     @property
     def preferences(self) -> np.ndarray:
-        """(S, A), live."""
-        return self.rule.actor.H.view()
+        """(S, A), live unless there are features."""
+        return self._whole(self.rule.actor.H)
 
-    def _scores(self) -> np.ndarray:
-        return self.preferences
+    def _scores(self) -> Any:
+        return self.rule.actor.H
 
-    def _behaviour(self) -> tuple[Policy, np.ndarray]:
-        return self.rule.actor.policy, self.preferences
+    def _behaviour(self) -> tuple[Policy, Any]:
+        return self.rule.actor.policy, self.rule.actor.H

@@ -8,6 +8,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.learned_model import MAX_PLANNING_STEPS, NONE, LearnedModel
@@ -75,13 +76,14 @@ class PrioritizedSweeping(Learner):
         *,
         planning_steps: int = 5,
         theta: float = 0.0,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = 1.0,
         explore: Explorer = defaults.OFF_POLICY,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         memory = LearnedModel.blank(self.seen), PriorityQueue.blank(self.seen.legal.size)
         backups = checks.integer("planning_steps", planning_steps, 0, MAX_PLANNING_STEPS)
         limits = backups, checks.number("theta", theta, 0)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -25,10 +26,10 @@ class QLearningRule(NamedTuple):
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         future = 0.0 if terminated else self.policy.best(self.Q, next_state)
         error = reward + self.gamma * future - self.Q[state, action]
-        self.Q[state, action] += self.alpha.next((state, action)) * error
+        self.alpha.move(self.Q, (state, action), error)
 
 
-@documented
+@documented_linear
 class QLearning(Learner):
     """Learns the values of the greedy policy from one step at a time, however it explores.
 
@@ -39,15 +40,18 @@ class QLearning(Learner):
     -13
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         *,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.TD_ALPHA,
-        explore: Explorer = defaults.OFF_POLICY,
-        initial: Initial = 0.0,
+        alpha: Schedule = defaults.TD_ALPHAS,
+        explore: Explorer = defaults.OFF_POLICIES,
+        initial: Initial = defaults.INITIALS,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
-        self.use(QLearningRule(*self.parts(initial, alpha, explore)))
+        super().__init__(env, gamma, seed, features)
+        self.use(QLearningRule(*self.parts(initial, alpha, explore)), memory=1)

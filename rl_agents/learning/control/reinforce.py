@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import documented
+from rl_agents.learning.arguments import documented_linear
 from rl_agents.learning.control.preferring import Preferring
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.actor import Actor
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -42,13 +43,13 @@ class ReinforceRule(NamedTuple):
             G, pair = step.target, (step.state, step.action)
             error = G - self.V[step.state]
             self.actor.ascend(step.state, step.action, error if self.baseline else G, discount)
-            self.V[step.state] += self.beta.next(step.state) * error
-            self.Q[pair] += self.pair_beta.next(pair) * (G - self.Q[pair])
+            self.beta.move(self.V, step.state, error)
+            self.pair_beta.move(self.Q, pair, G - self.Q[pair])
             discount *= self.gamma
         self.episode.clear()
 
 
-@documented
+@documented_linear
 class Reinforce(Preferring):
     """Follows the gradient of the start's value, estimated from whole episodes.
 
@@ -61,17 +62,20 @@ class Reinforce(Preferring):
     ('water', 'no_water')
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         *,
         baseline: bool = True,
         normalise: bool = True,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.ACTOR_ALPHA,
-        beta: Schedule = defaults.CRITIC_ALPHA,
+        alpha: Schedule = defaults.ACTOR_ALPHAS,
+        beta: Schedule = defaults.CRITIC_ALPHAS,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         own = self.gamma, checks.flag("baseline", baseline), self.episode()
         self.use(ReinforceRule(self._actor(alpha, normalise), *self._critic(beta), *own))

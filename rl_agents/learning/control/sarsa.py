@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.returns import MAX_LENGTH, Episode
@@ -44,10 +45,10 @@ class SarsaRule(NamedTuple):
     def learn_from(self, t: int) -> None:
         step = self.recent.rows[t]
         pair = step.state, step.action
-        self.Q[pair] += self.alpha.next(pair) * (step.target - self.Q[pair])
+        self.alpha.move(self.Q, pair, step.target - self.Q[pair])
 
 
-@documented
+@documented_linear
 class Sarsa(Learner):
     """Learns the values of the policy it follows, from `n` rewards and the action really taken next.
 
@@ -58,17 +59,20 @@ class Sarsa(Learner):
     -17
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         *,
         n: int = 1,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.TD_ALPHA,
-        explore: Explorer = defaults.ON_POLICY,
-        initial: Initial = 0.0,
+        alpha: Schedule = defaults.TD_ALPHAS,
+        explore: Explorer = defaults.ON_POLICIES,
+        initial: Initial = defaults.INITIALS,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         n = checks.integer("n", n, 1, MAX_LENGTH)
-        self.use(SarsaRule(*self.parts(initial, alpha, explore), n, self.episode()))
+        self.use(SarsaRule(*self.parts(initial, alpha, explore), n, self.episode()), memory=n + 1)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -37,13 +38,33 @@ class SarsaLambdaRule(NamedTuple):
     def learn_last(self, future: float) -> None:
         state, action = self.last.state, self.last.action
         error = self.last.reward + self.gamma * future - self.Q[state, action]
-        self.traces.visit(state * self.Q.shape[1] + action, self.alpha.next((state, action)))
+        self.traces.visit(self.Q, state, action, self.alpha)
         self.traces.credit(self.Q, error)
 
 
-@documented
+class TrueOnlineSarsaLambdaRule(SarsaLambdaRule):
+    """Van Seijen and others (2016). `last.value` is the waiting step's value before the previous update."""
+
+    def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
+        value = self.Q[state, action]
+        if self.policy.seen.clock.length > 0:
+            self.learn_last(value)
+        self.last.state, self.last.action, self.last.reward, self.last.value = state, action, reward, value
+
+    def learn_last(self, future: float) -> None:
+        state, action = self.last.state, self.last.action
+        drift = self.Q[state, action] - self.last.value
+        self.traces.visit(self.Q, state, action, self.alpha)
+        self.traces.credit(self.Q, self.last.reward + self.gamma * future - self.last.value)
+        self.alpha.again(self.Q, (state, action), -drift)
+
+
+@documented_linear
 class SarsaLambda(Learner):
     """Sarsa whose errors also reach earlier steps, through eligibility traces.
+
+    - `trace`: "replacing" resets an entry's trace at each visit, and "accumulating" adds to it. "true_online"
+      gives exactly the online lambda-return algorithm.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.SarsaLambda(gym.make("Watermelon-v0"), seed=0).learn(20_000)
@@ -51,19 +72,26 @@ class SarsaLambda(Learner):
     ('water', 'no_water')
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         *,
         lam: float = 0.9,
-        trace: str = "replacing",
+        trace: str = defaults.SARSA_TRACES,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.RETURN_ALPHA,
-        explore: Explorer = defaults.ON_POLICY,
-        initial: Initial = 0.0,
+        alpha: Schedule = defaults.RETURN_ALPHAS,
+        explore: Explorer = defaults.ON_POLICIES,
+        initial: Initial = defaults.INITIALS,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
-        traces = Traces.blank(self.seen.legal.size, self.gamma, lam, trace)
-        last = record(state=int, action=int, reward=float)
-        self.use(SarsaLambdaRule(*self.parts(initial, alpha, explore), traces, last))
+        super().__init__(env, gamma, seed, features)
+        parts = self.parts(initial, alpha, explore)
+        traces = self._traces(parts[0], lam, trace, dutch=True)
+        if self._settled(trace) == "true_online":
+            last = record(state=int, action=int, reward=float, value=float)
+            self.use(TrueOnlineSarsaLambdaRule(*parts, traces, last), memory=2)
+        else:
+            self.use(SarsaLambdaRule(*parts, traces, record(state=int, action=int, reward=float)), memory=2)

@@ -8,6 +8,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.exploration import Explorer
 from rl_agents.learning.parts.returns import MAX_LENGTH, Episode, step_return
@@ -68,12 +69,13 @@ class TreeBackup(Learner):
         *,
         n: int = 3,
         target: Explorer = defaults.GREEDY,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.TD_ALPHA,
         explore: Explorer = defaults.OFF_POLICY,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         own = self.exploring(target, "target"), checks.integer("n", n, 1, MAX_LENGTH), self.episode()
         self.use(TreeBackupRule(*self.parts(initial, alpha, explore), *own))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from rl_agents.learning.arguments import documented
@@ -10,6 +11,7 @@ from rl_agents.learning.engine.predictor import following_rule
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.storage import stores
 from rl_agents.planning import value_iteration
+from rl_agents.problems import model_of
 
 
 @following_rule
@@ -39,6 +41,8 @@ class ValueIteration(Learner):
     def __init__(
         self, env: Env, *, gamma: float | None = None, tol: float = 1e-6, seed: int | None = None
     ) -> None:
+        if isinstance(env, gym.Env):
+            model_of(env)  # or a Box would be refused with advice about features
         super().__init__(env, gamma, seed)
         self.solution = plan = value_iteration(env, gamma=self.gamma, tol=tol)
         self.use(ValueIterationRule(plan.Q.copy(), plan.V.copy(), self.following(plan.policy)))

@@ -60,7 +60,7 @@ def rule(cls: T) -> T:
 
 
 @compiled
-@stores(experience="seen", history="history", rule="rule")
+@stores(experience="seen", history="history", rule="rule", sensor="sensor")
 class Core(NamedTuple):
     """All of an agent that compiled code sees."""
 
@@ -68,6 +68,7 @@ class Core(NamedTuple):
     seen: Experience
     history: Buffer  # of the episodes; it has no rows where none is kept
     horizon: int  # the agent's own limit on an episode's length, or 0
+    sensor: Any  # numbers the observations of a Box
 
     def act(self, state: int) -> int:
         action = self.rule.act(state)
@@ -79,6 +80,7 @@ class Core(NamedTuple):
         self, state: int, action: int, reward: float, next_state: int, terminated: bool, truncated: bool
     ) -> bool:
         """Learn from one step, and tell whether it ended the episode."""
+        self.sensor.commit(reward, terminated)
         self.rule.update(state, action, reward, next_state, terminated)
         seen, clock = self.seen, self.seen.clock
         seen.visits[state, action] += 1

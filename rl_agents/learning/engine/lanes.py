@@ -92,7 +92,7 @@ def drive(
             wanted = core.rule.start_state()
             if wanted >= len(seen.legal):
                 raise ValueError("the rule chose a start outside the observation space")
-            place.state = dynamics.reset(uniform[index, draw], wanted)
+            place.state = core.sensor.started(dynamics, dynamics.reset(uniform[index, draw], wanted))
             if wanted >= 0 and place.state != wanted:
                 raise ValueError(START_IGNORED)
             dynamics.mask(place.state, seen.legal)
@@ -103,6 +103,7 @@ def drive(
         action, elapsed = core.act(state), place.elapsed + 1
         noise = normal[index, draw] if dynamics.gaussian else 0.0
         after, reward, terminated = dynamics.step(state, action, uniform[index, draw], noise)
+        after = core.sensor.moved(dynamics, state, after, terminated)
         place.state, place.action, place.elapsed = after, action, elapsed
         if not terminated:
             dynamics.mask(after, seen.legal)

@@ -1,5 +1,6 @@
 """The verbs that every learner has."""
 
+import copy
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -7,10 +8,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rl_agents.learning.engine import saving, training
+from rl_agents.learning.engine import rollouts, saving, training
 from rl_agents.learning.engine.readout import Readout
-from rl_agents.learning.engine.replay import numbered
+from rl_agents.learning.engine.replay import numbered, steps_of
 from rl_agents.learning.engine.run import Env
+from rl_agents.learning.features.kinds import TileCoding
+from rl_envs import checks
 from rl_envs.envs.stand_ins import stand_in
 from rl_envs.files.atomic import FileName
 
@@ -37,9 +40,10 @@ class Learner(Readout):
 
     A subclass calls `super().__init__`, builds its rule from `parts` and the like, and hands it to `use`.
 
-    - `env`: a Gymnasium environment with discrete spaces.
+    - `env`: a Gymnasium environment with discrete actions.
     - `gamma`: the discount. By default it is the model's own, or else 0.99.
     - `seed`: settles the agent's random numbers and the environment's first reset.
+    - `features`: `Bins(n)` makes a table of a Box. A subclass that sets `needs_table = False` takes any.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.QLearning(gym.make("Watermelon-v0"), seed=0).learn(steps=50_000)
@@ -100,7 +104,7 @@ class Learner(Readout):
         - `reward`, `next_observation`, `terminated`, `truncated`, `info`: as `step` gave them.
         """
         run = self.run
-        state, number = run.observations.number(observation), run.actions.number(action)
+        number, state = run.actions.number(action), run.state_of(observation)
         run.learn_from(state, number, reward, next_observation, terminated, truncated, info)
 
     def replay(self, episodes: Any, *, labels: bool | None = None) -> Self:
@@ -112,12 +116,30 @@ class Learner(Readout):
           needed only where an integer could be either.
         """
         run = self.run
-        for episode in numbered(episodes, self._domain, labels):
+        for steps in steps_of(episodes) if run.box else ():
+            run.cut_short()
+            for step in steps:
+                self.observe(*step)
+        for episode in () if run.box else numbered(episodes, self._domain, labels):
             run.cut_short()
             for state, action, reward, next_state, terminated in episode:
                 run.learn_from(state, action, reward, run.observations.element(next_state), terminated)
         run.cut_short()
         return self
+
+    def greedy_returns(
+        self, env: Env | None = None, episodes: int = 100, seed: int | None = None
+    ) -> np.ndarray:
+        """The undiscounted return of each of so many episodes of `predict`'s actions. It learns nothing.
+
+        Where there is a model, `evaluate` gives their mean exactly.
+
+        - `env`: where to try them; by default a copy of the agent's own environment.
+        - `episodes`: how many.
+        - `seed`: settles that environment's first reset.
+        """
+        env, seed = env or copy.deepcopy(self.env), None if seed is None else checks.integer("seed", seed, 0)
+        return rollouts.greedy_returns(self.run, self._scores(), self._features, env, episodes, seed)
 
     def save(self, path: FileName) -> None:
         """Write all that `rl_agents.load` needs to carry on as if nothing had happened.
@@ -151,7 +173,7 @@ class Learner(Readout):
     @property
     def loop(self) -> str:
         """Which loop `learn` takes on this environment: "compiled" or "plain"."""
-        return "plain" if stand_in(self.env) is None else "compiled"
+        return "plain" if self.run.asks_python or stand_in(self.env) is None else "compiled"
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -162,6 +184,12 @@ class Learner(Readout):
         for name, parameter in bound.signature.parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 found |= found.pop(name)
+        found = {name: self._settled(value) for name, value in found.items()}
+        if "features" in found and isinstance(self._features, TileCoding) and self.run.slotted:
+            coder = self.run.sensor.states.coder
+            found["features"] = self._features._replace(
+                tilings=coder.active, tiles=tuple(map(int, coder.tiles))
+            )
         return found | ({"gamma": self.gamma} if "gamma" in found else {})
 
     def __repr__(self) -> str:

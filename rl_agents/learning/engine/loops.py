@@ -72,7 +72,7 @@ class CompiledLoop(PlainLoop):
                 draws = uniform[None], normal[None]
                 given = lanes, self.environments, self.places, *draws, limits, self.checkpoints
                 self.drive = self.drive or drive.bind(
-                    *given, varying=(run.core.rule, self.watched, env.varying)
+                    *given, varying=(run.core.rule, run.core.sensor, self.watched, env.varying)
                 )
                 self.drive(*given)
                 if clock["paused"]:

@@ -18,6 +18,7 @@ from rl_agents.learning.engine.run import Run
 from rl_agents.learning.engine.training import Pace, endless_watch
 from rl_agents.learning.parts import storage
 from rl_agents.learning.parts.randomness import seeded_at_once
+from rl_envs.envs.simulated import SimulatedEnv
 from rl_envs.envs.stand_ins import StandIn, stand_in
 from rl_envs.jit.marks import is_ours
 from rl_envs.jit.stacking import CAN_STACK, Stacked, across, arrays, memory_of
@@ -39,6 +40,7 @@ def can_copy(maker: Any, agent: Learner, seeds: Sequence[int]) -> bool:
         and maker is type(agent)
         and is_ours(maker)
         and agent.loop == "compiled"
+        and not isinstance(agent.env.unwrapped, SimulatedEnv)
         and not hasattr(agent.rule, "_in_python")
         and agent.watched().are_live(agent.rule)
         and max(seeds) <= MAX_SEED

@@ -1,17 +1,21 @@
 """What the learners of a fixed policy's value share."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rl_agents.learning.engine.checkpoints import Watched
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.run import Run
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
+from rl_agents.learning.parts.exploration import Follow
 from rl_agents.learning.parts.schedules import Schedule, StepSize
+from rl_agents.learning.parts.storage import swapped
 from rl_agents.policies.forms import PolicyLike
+from rl_agents.policies.functions import of_observation
 from rl_agents.policies.labelled import Source
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import find_model, masks_bind
@@ -23,8 +27,9 @@ T = TypeVar("T")
 class FixedPolicyRun(Run):
     """Where no model vouches for the states to come, or their masks, it checks the policy as they come."""
 
-    def __init__(self, env: Env, seed: int | None) -> None:
-        super().__init__(env, seed)
+    def __init__(self, env: Env, seed: int | None, features: Any = None) -> None:
+        super().__init__(env, seed, features)
+        self.on_box: list[tuple[Callable[[Any], Any] | None, np.ndarray]] = []  # a policy, and its table
         self.masks_bind = masks_bind(env)
         self.unchecked: list[tuple[PolicyTable, np.ndarray]] = []  # with the tables that the rule follows
         self._checked = np.zeros(self.shape[0], bool)
@@ -32,10 +37,31 @@ class FixedPolicyRun(Run):
     def choose(self, state: int) -> int:
         if self.unchecked and not self._checked[state]:
             self._check(state)
+        if self.asks_python:
+            self._ask(state)
         return self._act(self._handle, state)
 
+    def state_of(self, observation: Any) -> int:
+        state = self.observations.number(observation)
+        if self.asks_python:
+            self._ask(state)
+        return state
+
+    def make_room(self, slots: int) -> None:
+        larger = {id(table): np.resize(table, (slots, table.shape[1])) for _, table in self.on_box}
+        self.on_box = [(policy, larger[id(table)]) for policy, table in self.on_box]
+        self.core = swapped(self.core, larger)
+        super().make_room(slots)
+
+    def _ask(self, state: int) -> None:
+        for policy, table in self.on_box:
+            if policy:
+                table[state] = policy(self.observations.latest)
+
     def note_mask(self, state: int, mask: Any) -> None:
-        if self.masks_bind:
+        if self.box:
+            super().note_mask(state, mask)
+        elif self.masks_bind:
             before = self.seen.legal[state].tobytes()
             super().note_mask(state, mask)
             if self.seen.legal[state].tobytes() != before:
@@ -52,8 +78,10 @@ class FixedPolicyRun(Run):
 class Predictor(Learner):
     """Learns the value of a policy that it is given, and does not change that policy.
 
-    - `env`, `gamma`, `seed`: as for `Learner`.
-    - `policy`: in any form that `evaluate` takes, and with the same meaning.
+    - `env`, `gamma`, `seed`, `features`: as for `Learner`.
+    - `policy`: in any form that `evaluate` takes, and with the same meaning. On a Box it is "uniform", a
+      function of the observation, or an agent.
+    - `behaviour`: another policy to follow, for a rule that learns off-policy.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.TD(gym.make("Watermelon-v0"), "uniform")
@@ -65,34 +93,74 @@ class Predictor(Learner):
     run: FixedPolicyRun
 
     def __init__(
-        self, env: Env, policy: PolicyLike, gamma: float | None = None, seed: int | None = None
+        self,
+        env: Env,
+        policy: PolicyLike,
+        gamma: float | None = None,
+        seed: int | None = None,
+        features: Features | None = None,
+        behaviour: PolicyLike | None = None,
     ) -> None:
-        super().__init__(env, gamma, seed)
+        super().__init__(env, gamma, seed, features)
         self.target = self.following(policy)
+        self.behaviour = self.target if behaviour is None else self.following(behaviour)
+        if behaviour is not None and not self.run.box:
+            self._refuse_uncovered()
 
-    def state_parts(self, initial: ArrayLike, alpha: Schedule) -> tuple[np.ndarray, StepSize, Policy, float]:
+    def following(self, policy: PolicyLike) -> Policy:
+        """A fixed policy.
+
+        - `policy`: as for the constructor.
+        """
+        if not self.run.box:
+            return super().following(policy)
+        table, asked = (
+            np.full(self.seen.legal.shape, 1 / self.shape[1]),
+            of_observation(policy, self.run.actions),
+        )
+        self.run.on_box.append((asked, table))
+        self.run.asks_python |= asked is not None
+        return Policy(Follow(table), self.seen)
+
+    def _refuse_uncovered(self) -> None:
+        taken = self.behaviour.explorer.table > 0
+        uncovered = (self.target.explorer.table > 0) & ~taken & taken.any(axis=1, keepdims=True)
+        if self._domain.terminal is not None:
+            uncovered[self._domain.terminal] = False
+        for state, action in np.argwhere(uncovered).tolist():
+            raise ValueError(
+                f"the behaviour never takes action {self.actions[action]!r} in state {self.states[state]!r}, "
+                "but the policy does"
+            )
+
+    def state_parts(self, initial: Any, alpha: Schedule) -> tuple[np.ndarray, StepSize, Policy, float]:
         """The fields that a prediction rule starts with: V, alpha, policy and gamma.
 
         - `initial`: as for `table`.
         - `alpha`: as for `step_size`.
         """
         states = self.shape[:1]
-        return self.table(initial, states), self.step_size(alpha, states), self.target, self.gamma
+        return self.table(initial, states), self.step_size(alpha, states), self.behaviour, self.gamma
 
     @property
     def policy(self) -> np.ndarray:
         """(S, A) probabilities of the policy being evaluated."""
-        return self._weigh(np.arange(self.shape[0]), None, self.target)
+        return self._weigh(self._every_state(), None, self.target)
 
     @property
     def parameters(self) -> dict[str, Any]:
         found = super().parameters
         for name, policy in ("policy", self.target), ("behaviour", self.rule.policy):
-            if not isinstance(found.get(name), (str, type(None))):
+            if not isinstance(found.get(name), (str, type(None))) and not self.run.box:
                 found[name] = policy.explorer.table
         return found
 
+    def _learned(self) -> Any:
+        return self._state_values()
+
     def _scores(self) -> np.ndarray:
+        if self.run.asks_python:
+            raise TypeError("on a Box a predictor keeps no table of its policy: ask the policy itself")
         return self.target.explorer.table
 
     def _source(self, deterministic: bool = True) -> Source:
@@ -113,7 +181,7 @@ class Predictor(Learner):
 
     def watched(self) -> Watched:
         """The tables that a checkpoint of an experiment notes."""
-        return Watched(values=self.V)
+        return Watched() if self.run.slotted else Watched(values=self.V)
 
     def _known_masks(self) -> np.ndarray | None:
         return self._domain.legal

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rl_agents.learning.engine.box import NO_TABLE
 from rl_agents.learning.engine.building import RuleBuilder
 from rl_agents.learning.engine.checkpoints import Watched
 from rl_agents.learning.engine.run import as_masks
+from rl_agents.learning.features.linear import FeatureRows, LinearValues, selected, tabulated, weights_of
 from rl_agents.learning.parts.experience import Experience, Policy, first_best
 from rl_agents.learning.parts.exploration import Follow
 from rl_agents.learning.parts.randomness import seeded
+from rl_agents.learning.parts.storage import swapped
 from rl_agents.policies.labelled import Labelled, Source
 from rl_envs.jit import Kernel
 
@@ -21,39 +24,55 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     @property
     def Q(self) -> np.ndarray:
-        """(S, A) action values. This is the live table, so copy it to keep it."""
-        if not hasattr(self.rule, "Q"):
-            raise AttributeError(f"{type(self).__name__} learns V only; MonteCarloPrediction learns Q too")
-        return self.rule.Q.view()
+        """(S, A) action values. This is the live table, so copy it to keep it. With features it is a copy."""
+        return self._whole(self._action_values())
 
     @Q.setter
     def Q(self, values: ArrayLike) -> None:
-        self._fill("Q", self.Q, values)
+        self._fill("Q", self._as_table(self._action_values()), values)
 
     @property
     def V(self) -> np.ndarray:
         """(S,) state values: the rule's own live table, or else the largest legal Q."""
-        if hasattr(self.rule, "V"):
-            return self.rule.V.view()
+        if (own := self._state_values()) is not None:
+            return self._whole(own)
         best = np.where(self.seen.legal, self.Q, -np.inf).max(axis=1)
         best.flags.writeable = False
         return best
 
     @V.setter
     def V(self, values: ArrayLike) -> None:
-        if not hasattr(self.rule, "V"):
+        if (own := self._state_values()) is None:
             raise AttributeError(f"V follows from Q in {type(self).__name__}: set Q")
-        self._fill("V", self.rule.V, values)
+        self._fill("V", self._as_table(own), values)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The live weights of `values`: (d, A), or (d,) for a predictor. A table is its own weights."""
+        return weights_of(self._learned())
+
+    @weights.setter
+    def weights(self, values: ArrayLike) -> None:
+        self._fill("weights", self.weights, values)
+
+    def values(self, observations: Any) -> np.ndarray:
+        """(..., A) action values, or a predictor's (...) state values.
+
+        - `observations`: one, or a batch.
+        """
+        states, features = self._asked(observations)
+        found = tabulated(self._learned(), states.ravel(), features)
+        return found.reshape(states.shape + found.shape[1:])
 
     @property
     def policy(self) -> np.ndarray:
         """(S,) greedy legal actions; of equal ones, the first."""
-        return self._greedy(np.arange(self.shape[0]), None)
+        return self._greedy(self._every_state(), None)
 
     @property
     def probabilities(self) -> np.ndarray:
         """(S, A) probabilities with which `act` would choose now."""
-        return self._weigh(np.arange(self.shape[0]), None)
+        return self._weigh(self._every_state(), None)
 
     def predict(
         self,
@@ -70,28 +89,66 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
         - `deterministic`: greedy if true, and otherwise drawn as `act` would draw.
         - `action_masks`: the legal actions for each observation. By default, those last seen there.
         """
-        states = self.run.observations.numbers(observation)
+        states, features = self._asked(observation)
         rows = states.ravel()
         legal = None if action_masks is None else as_masks(action_masks, (*states.shape, self.shape[1]))
         if deterministic:
-            actions = self._greedy(rows, legal)
+            actions = self._greedy(rows, legal, features)
         else:
-            chances = self._weigh(rows, legal).cumsum(axis=1)
+            chances = self._weigh(rows, legal, features=features).cumsum(axis=1)
             actions = (chances > self._spare_random.random((len(rows), 1)) * chances[:, -1:]).argmax(axis=1)
         return self.run.actions.elements(actions.reshape(states.shape)), state
 
-    def _scores(self) -> np.ndarray:
-        """The table whose largest entry in each row is the greedy action."""
-        return self.Q
+    def _asked(self, observations: Any) -> tuple[np.ndarray, FeatureRows | None]:
+        """Their states, and on a Box with no table their features instead."""
+        box = self.run.box
+        return box.query(observations) if box else (self.run.observations.numbers(observations), None)
 
-    def _greedy(self, rows: np.ndarray, legal: np.ndarray | None) -> np.ndarray:
-        actions = np.empty(len(rows), np.int64)
-        _best_of_rows(self._scores(), rows, self._legal(rows) if legal is None else legal, actions)
+    def _every_state(self) -> np.ndarray:
+        if self.run.slotted:
+            raise AttributeError(NO_TABLE)
+        return np.arange(self.shape[0])
+
+    def _whole(self, values: Any) -> np.ndarray:
+        if not isinstance(values, LinearValues):
+            return values.view()
+        table = tabulated(values, self._every_state())
+        table.flags.writeable = False
+        return table
+
+    def _as_table(self, values: Any) -> np.ndarray:
+        if isinstance(values, LinearValues):
+            raise AttributeError("with features the values follow from the weights: set `weights`")
+        return values
+
+    def _action_values(self) -> Any:
+        if not hasattr(self.rule, "Q"):
+            raise AttributeError(f"{type(self).__name__} learns V only; MonteCarloPrediction learns Q too")
+        return self.rule.Q
+
+    def _state_values(self) -> Any:
+        return getattr(self.rule, "V", None)
+
+    def _learned(self) -> Any:
+        """Q as the rule keeps it, or as a subclass works it out."""
+        return self.rule.Q if isinstance(getattr(self.rule, "Q", None), LinearValues) else self.Q
+
+    def _scores(self) -> Any:
+        """The values whose largest in each state is the greedy action."""
+        return self._learned()
+
+    def _greedy(self, rows: np.ndarray, legal: np.ndarray | None, features: Any = None) -> np.ndarray:
+        actions, scores, places = np.empty(len(rows), np.int64), self._scores(), rows
+        if isinstance(scores, LinearValues):
+            scores, places = tabulated(scores, rows, features), np.arange(len(rows))
+        _best_of_rows(scores, places, self._legal(rows) if legal is None else legal, actions)
         return actions
 
     def _legal(self, rows: Any) -> np.ndarray:
         # In a state never met we have seen no mask. Naming a legal action there changes nothing learned,
         # and keeps `policy` valid for `evaluate`.
+        if self.run.slotted:
+            return np.ones((len(rows), self.shape[1]), bool)
         if (known := self._known_masks()) is None:
             return self.seen.legal[rows]
         return np.where(self.seen.state_visits[rows, None] > 0, self.seen.legal[rows], known[rows])
@@ -101,8 +158,10 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     def watched(self) -> Watched:
         """The tables that a checkpoint of an experiment notes."""
+        if self.run.slotted:
+            return Watched()
         masks = self._known_masks() if self.shape[0] > 1 else None  # a bandit sees its only mask at once
-        tables = Watched(self._scores())
+        tables = Watched(tabulated(self._scores()))
         return tables if masks is None else tables._replace(masks=masks.copy())  # writable, like `legal`
 
     def _source(self, deterministic: bool = True) -> Source:
@@ -112,22 +171,31 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
     def _ranking(self) -> np.ndarray | None:
         return np.where(self._legal(slice(None)), self.Q, -np.inf) if hasattr(self, "Q") else None
 
-    def _weigh(self, rows: np.ndarray, legal: np.ndarray | None, policy: Policy | None = None) -> np.ndarray:
+    def _weigh(
+        self, rows: np.ndarray, legal: np.ndarray | None, policy: Policy | None = None, features: Any = None
+    ) -> np.ndarray:
         # A copy of the experience, with one row per query, so that no mask or random number is disturbed.
         seen = self.seen._replace(
             legal=np.ascontiguousarray(self._legal(rows) if legal is None else legal),
             visits=self.seen.visits[rows],
-            state_visits=self.seen.state_visits[rows],
+            state_visits=np.full(len(rows), self.seen.clock["steps"])
+            if self.run.slotted
+            else self.seen.state_visits[rows],
             random=seeded(self.run.predict_seed)[0],
         )
         behaviour, values = self._behaviour()
         explorer, out = (policy or behaviour).explorer, np.empty((len(rows), self.shape[1]))
         if isinstance(explorer, Follow):
             explorer = Follow(explorer.table[rows])
-        _weigh_rows(explorer, values[rows], seen, out)
+        elif isinstance(values, LinearValues):  # an explorer may read the features too
+            features = features or selected(values.rows, rows)
+            explorer = swapped(
+                explorer, {id(values.rows.index): features.index, id(values.rows.value): features.value}
+            )
+        _weigh_rows(explorer, tabulated(values, rows, features), seen, out)
         return out
 
-    def _behaviour(self) -> tuple[Policy, np.ndarray]:
+    def _behaviour(self) -> tuple[Policy, Any]:
         """How the rule explores, and the table that it explores by."""
         return self.rule.policy, self._scores()
 

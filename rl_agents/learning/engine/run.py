@@ -9,18 +9,22 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.learning.engine import core
+from rl_agents.learning.engine.box import BoxNumbering
 from rl_agents.learning.engine.core import ENDED, JUMPED, PAUSED, Core
+from rl_agents.learning.features.sensing import ASIDE, FIRST, NoSensor
 from rl_agents.learning.parts import storage
 from rl_agents.learning.parts.experience import Experience
 from rl_agents.learning.parts.randomness import seeded
-from rl_agents.spaces import Numbering
+from rl_agents.spaces import Numbering, is_box
 from rl_envs import TabularEnv
+from rl_envs.envs.simulated import SimulatedEnv
 from rl_envs.jit import Pinned
 from rl_envs.jit.marks import is_ours
 from rl_envs.model.constructors import MAX_PAIRS
 
 Env = gym.Env[Any, Any]
 MACHINE_CODE = "_pinned", "_handle", "_act", "_observe"
+NO_SENSOR = NoSensor()
 START_IGNORED = 'exploring starts need an environment that obeys reset(options={"state": ...})'
 
 
@@ -29,33 +33,45 @@ class Run:
 
     core: Core  # once there is a rule
     masks_bind = True  # whether to keep to `info["action_mask"]`
+    asks_python = False  # whether each action takes a call of the user's own function
 
-    def __init__(self, env: Env, seed: int | None) -> None:
-        self.env = env
-        self.observations = Numbering(env.observation_space)
-        self.actions = Numbering(env.action_space, "action")
+    def __init__(self, env: Env, seed: int | None, features: Any = None) -> None:
+        self.env, self.actions = env, Numbering(env.action_space, "action")
+        self.box = BoxNumbering(env.observation_space, features) if is_box(env) else None  # type: ignore[arg-type]
+        self.observations: Any = self.box or Numbering(env.observation_space)
         self.shape = self.observations.size, self.actions.size
         if self.shape[0] * self.shape[1] > MAX_PAIRS:
             raise ValueError(f"a table of shape {self.shape} is past the limit of {MAX_PAIRS:,} entries")
         random, env_seed = seeded(seed)
-        self.seen = Experience.blank(*self.shape, random)
+        self.seen = Experience.blank(self.box.rows if self.box else self.shape[0], self.shape[1], random)
+        self.sensor: Any = self.box.new_sensor(self.seen) if self.box else NO_SENSOR
         self.env_seed: int | None = env_seed  # None once the first reset has used it
         self.predict_seed = env_seed + 1
         self.left_at: tuple[Any, ...] | None = None  # `position` when training last stopped
 
+    def use(self, rule: Any, horizon: int, memory: int) -> None:
+        history = storage.Buffer(*storage.buffer_parts(self.seen.clock, reward=float, length=int))
+        if self.slotted:
+            self.sensor.states.most[0] = FIRST + memory + 2  # with the next state, and a spare
+        self.set_core(Core(rule, self.seen, history, horizon, self.sensor))
+
     def set_core(self, new: Core) -> None:
-        self.core = new
+        self.core, self.seen, self.sensor = new, new.seen, new.sensor
+        if self.box:
+            self.box.attach(new.sensor)
         self._forget(*MACHINE_CODE)
 
     def refresh(self) -> None:
         """Let a user's code see its globals as they are now."""
         if ("_act" in vars(self) or "_observe" in vars(self)) and self._has_users_code:
-            self._forget("_act", "_observe")
+            self.set_core(self.core)
 
     def position(self) -> tuple[Any, ...] | None:
         """Differs whenever the environment or the agent has moved. Only our environments can tell."""
         inner = self.env.unwrapped
         steps = int(self.seen.clock["steps"])
+        if isinstance(inner, SimulatedEnv):
+            return inner.moves, None if inner.state is None else tuple(inner.state), steps
         return (inner.moves, inner.state, steps) if isinstance(inner, TabularEnv) else None
 
     def can_resume(self) -> bool:
@@ -90,24 +106,54 @@ class Run:
         info: dict[str, Any] | None = None,
     ) -> int | None:
         """Check a step, then learn from it. Gives the next state, or None if the episode is over."""
-        next_state = self.observations.next_number(observation, terminated, state)
         try:
             finite = math.isfinite(reward)
         except TypeError:
             finite = False
         if not finite:
             raise ValueError(f"a reward must be a finite number, not {reward!r}")
+        next_state = self.observations.next_number(observation, terminated, state)
         if info and "action_mask" in info and not terminated:
             self.note_mask(next_state, info["action_mask"])
         report = self._observe(self._handle, state, action, reward, next_state, terminated, truncated)
         if not report:
             return next_state
         if report == JUMPED:
-            self.cut_short()
-            return self.learn_from(state, action, reward, observation, terminated, truncated)
+            state = self.begin_at(state)
+            return self.learn_from(state, action, reward, observation, terminated, truncated, info)
         if report & PAUSED:
             self.attend()
         return None if report & ENDED else next_state
+
+    def begin_at(self, state: int) -> int:
+        """Close the episode under way, and give the number that this state has as the first of a new one."""
+        self.cut_short()
+        if not self.slotted:
+            return state
+        legal, state = (
+            self.seen.legal[ASIDE].copy(),
+            self.state_of(self.sensor.states.observations[ASIDE].reshape(self.observations.shape)),
+        )
+        self.seen.legal[state] = legal
+        return state
+
+    def state_of(self, observation: Any) -> int:
+        """The state that a step began in."""
+        return self.observations.number(observation)
+
+    @property
+    def slotted(self) -> bool:
+        """Whether a state is only the slot that holds a recent observation."""
+        return not self.shape[0]
+
+    def make_room(self, slots: int) -> None:
+        """Have so many slots, in every array that has a row for each."""
+        larger = {id(old): np.resize(old, (slots, *old.shape[1:])) for old in self._by_slot()}
+        self.set_core(storage.swapped(self.core, larger))
+
+    def _by_slot(self) -> list[np.ndarray]:
+        slots = self.sensor.states
+        return [*self.seen[:3], slots.rows.index, slots.rows.value, slots.observations]
 
     def note_mask(self, state: int, mask: Any) -> None:
         known = self.seen.legal[state]
@@ -128,6 +174,10 @@ class Run:
             hook()
         self.set_core(storage.grown(self.core))
         self.seen.clock["paused"] = False
+        if self.slotted:
+            count, most = len(self.seen.legal), int(self.sensor.states.most[0])
+            if self.seen.clock["state"] + storage.MARGIN >= count < most:
+                self.make_room(min(4 * count, most))
 
     def drop_history(self) -> None:
         """Keep no record of episodes, so that memory does not grow with them."""
@@ -143,7 +193,7 @@ class Run:
         def users(part: Any) -> bool:
             return isinstance(part, tuple) and (not is_ours(type(part)) or any(map(users, part)))
 
-        return users(self.core.rule)
+        return users(self.core.rule) or users(self.sensor)
 
     # Machine code, and the core in the form that it takes. Each is made when first needed.
 

@@ -13,6 +13,7 @@ from numpy.lib.recfunctions import repack_fields
 from rl_agents.learning.engine.run import Env, Run
 from rl_agents.learning.parts import storage
 from rl_envs import MDP, TabularEnv, checks
+from rl_envs.envs.simulated import SimulatedEnv
 from rl_envs.envs.stand_ins import idly_wrapped, set_timers
 from rl_envs.files import archive
 from rl_envs.files.atomic import FileName
@@ -37,13 +38,19 @@ def save(path: FileName, run: Run, learner: str, parameters: dict[str, Any]) -> 
     if isinstance(inner, TabularEnv) and run.env_seed is None:
         arrays["uniform"], arrays["normal"] = inner.take_draws(0)
         inner.return_draws(arrays["uniform"], arrays["normal"])
-        header["place"] = {
-            "state": inner.state,
-            "generator": _encoded(inner.np_random.bit_generator.state, arrays),
-            # Another wrapper may hold state of its own, which no file has.
-            "resumes": bool(run.can_resume() and idly_wrapped(run.env)),
-        }
+        header["place"] = _place(run, inner.state, arrays)
+    elif isinstance(inner, SimulatedEnv) and run.env_seed is None and inner.state is not None:
+        arrays["physics"], header["place"] = np.array(inner.state, float), _place(run, None, arrays)
     archive.write(path, "agent", FORMAT, header | {"checksum": checksum(header, arrays)}, arrays)
+
+
+def _place(run: Run, state: int | None, arrays: Arrays) -> dict[str, Any]:
+    return {
+        "state": state,
+        "generator": _encoded(run.env.unwrapped.np_random.bit_generator.state, arrays),
+        # Another wrapper may hold state of its own, which no file has.
+        "resumes": bool(run.can_resume() and idly_wrapped(run.env)),
+    }
 
 
 def state(run: Run) -> Arrays:
@@ -60,6 +67,8 @@ def restore(run: Run, header: dict[str, Any], arrays: Arrays) -> None:
         if storage.is_buffer(part):
             part.fill["used"] = len(arrays.get(name, ()))
     run.set_core(storage.grown(run.core))
+    if run.slotted:
+        run.make_room(len(arrays.get("experience.legal", run.seen.legal)))
     for name, part in storage.stored(run.core).items():
         target, saved = storage.kept_rows(part) if storage.is_buffer(part) else part, arrays.get(name)
         keys = target.dtype.names or ()
@@ -69,19 +78,22 @@ def restore(run: Run, header: dict[str, Any], arrays: Arrays) -> None:
             target[key] = saved[key]
 
     run.predict_seed, run.env_seed = header["predict_seed"], header["env_seed"]
-    if header["place"] and isinstance(inner := run.env.unwrapped, TabularEnv):
+    if header["place"] and isinstance(inner := run.env.unwrapped, (TabularEnv, SimulatedEnv)):
         _put_back(run, inner, header["place"], arrays)
     elif run.env_seed is None:  # an environment that we cannot restore still gets a repeatable seed
         run.env_seed = run.predict_seed + int(run.seen.clock["steps"])
 
 
-def _put_back(run: Run, inner: TabularEnv, place: dict[str, Any], arrays: Arrays) -> None:
-    run.env.reset(options={"state": place["state"]})
+def _put_back(run: Run, inner: Any, place: dict[str, Any], arrays: Arrays) -> None:
+    run.env.reset(options=None if "physics" in arrays else {"state": place["state"]})
     name = checks.choice("generator", place["generator"]["bit_generator"], GENERATORS)
     generator = getattr(np.random, name)()
     generator.state = place["generator"]
     inner.np_random = np.random.Generator(generator)
-    inner.return_draws(arrays["uniform"], arrays["normal"])
+    if "physics" in arrays:
+        inner.state = arrays["physics"]
+    else:
+        inner.return_draws(arrays["uniform"], arrays["normal"])
     if place["resumes"]:
         set_timers(run.env, int(run.seen.clock["length"]))
         run.left_at = run.position()
@@ -102,7 +114,7 @@ def identity(env: Env) -> dict[str, Any]:
         "observation_space": str(env.observation_space),
         "action_space": str(env.action_space),
         "model": digest,
-        "id": inner.spec.id if inner.spec else type(inner).__name__,
+        "id": inner.spec.id.removeprefix("melon/") if inner.spec else type(inner).__name__,
     }
 
 

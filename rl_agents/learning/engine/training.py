@@ -43,7 +43,7 @@ class Training:
 
     def choose_loop(self, state: int | None) -> None:
         env = stand_in(self.run.env, self.at_a_time)
-        if env is None or (state is not None and not env.stands_at(state)):
+        if env is None or self.run.asks_python or (state is not None and not env.stands_at(state)):
             self.loop: PlainLoop | CompiledLoop = PlainLoop(self.run, state)
         else:
             self.loop = CompiledLoop(self.run, state, env)
@@ -103,9 +103,17 @@ def train(
 
 
 def record(
-    run: Run, checkpoints: Checkpoints, rows: range, watched: Callable[[], Watched], report: Callable[[], Any]
+    run: Run,
+    checkpoints: Checkpoints,
+    rows: range,
+    watched: Callable[[], Watched],
+    report: Callable[[], Any],
+    after: Callable[[int], Any] | None = None,
 ) -> None:
-    """Train a new run through these rows of `checkpoints`. `watched()` gives the tables to note."""
+    """Train a new run through these rows of `checkpoints`, calling `after` with each.
+
+    `watched()` gives the tables to note.
+    """
     run.drop_history()
     training = Training(run)
     endless = endless_watch(run.env, run.core.horizon) if checkpoints.by_episode else None
@@ -115,13 +123,19 @@ def record(
         if endless:
             endless(run.seen.clock["length"])
 
-    if isinstance(training.loop, CompiledLoop) and (tables := watched()).are_live(run.core.rule):
+    if (
+        not after
+        and isinstance(training.loop, CompiledLoop)
+        and (tables := watched()).are_live(run.core.rule)
+    ):
         training.loop.fill(checkpoints, rows[0], tables)
         training.advance(*checkpoints.budget(rows[-1]), watch)
         return
     for row in rows:
         training.advance(*checkpoints.budget(row), watch)
         take(checkpoints, row, run.seen, watched())
+        if after:
+            after(row)
 
 
 def endless_watch(env: Env, horizon: int = 0) -> Callable[[int], None] | None:

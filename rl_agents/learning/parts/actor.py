@@ -32,7 +32,8 @@ class Actor(NamedTuple):
             self.recent.number = min(self.recent.number + 1, SCALE_WINDOW)
             self.recent.square += (advantage * advantage - self.recent.square) / self.recent.number
             advantage = advantage / math.sqrt(self.recent.square) if self.recent.square > 0 else 0.0
-        step, pi = self.alpha.next(state) * weight * advantage, self.policy.seen.scratch
-        self.policy.weigh(self.H, state, pi)
-        for other in range(len(pi)):
-            self.H[state, other] += step * ((other == action) - pi[other])
+        gradient = self.policy.seen.scratch
+        self.policy.weigh(self.H, state, gradient)
+        for other in range(len(gradient)):
+            gradient[other] = (other == action) - gradient[other]
+        self.alpha.move_row(self.H, state, gradient, weight, advantage)

@@ -140,10 +140,10 @@ class Policy(NamedTuple):
 
     def expected(self, Q: np.ndarray, state: int) -> float:
         """The state's value under this policy."""
-        probabilities, total = self.seen.scratch, 0.0
-        self.weigh(Q, state, probabilities)
+        probabilities, values, total = self.seen.scratch, Q[state], 0.0
+        self.explorer.weigh(values, state, self.seen, probabilities)
         for action in range(len(probabilities)):
-            total += probabilities[action] * Q[state, action]
+            total += probabilities[action] * values[action]
         return total
 
     def best(self, Q: np.ndarray, state: int) -> float:

@@ -89,7 +89,8 @@ class Visits(NamedTuple):
 
     @classmethod
     def blank(cls, first_visit: bool, shape: tuple[int, ...]) -> "Visits":
-        return cls(checks.flag("first_visit", first_visit), np.zeros(shape, np.int64))
+        """With no rows, as on a Box, every visit is taken to be a first."""
+        return cls(checks.flag("first_visit", first_visit) and shape[0] > 0, np.zeros(shape, np.int64))
 
     def note(self, key: Any, t: int) -> None:
         if self.first_only and self.first[key] == 0:
@@ -127,8 +128,6 @@ class Weighting(NamedTuple):
     ) -> None:
         """Add a return G of weight W to an entry. C holds each entry's total weight."""
         if not self.normalised:
-            table[key] += alpha.next(key) * (W * G - table[key])
+            alpha.move(table, key, W * G - table[key])
         elif W > 0:
-            C[key] += W
-            # With sample averages this is the textbook's W / C.
-            table[key] += min(1.0, alpha.next(key) * alpha.updates[key] * W / C[key]) * (G - table[key])
+            alpha.move_weighted(table, key, G - table[key], W, C)

@@ -223,3 +223,42 @@ class StepSize(NamedTuple):
         """
         self.updates[key] += 1
         return self.schedule.at(self.updates[key], self.clock.steps + 1)
+
+    def move(self, values: np.ndarray, key: Any, error: float) -> None:
+        """`values[key] += self.next(key) * error`, in the form that serves features too.
+
+        - `values`: the rule's Q or V.
+        - `key`: the entry: a state, or (state, action).
+        - `error`: its target less its value.
+        """
+        values[key] += self.next(key) * error
+
+    def again(self, values: np.ndarray, key: Any, error: float) -> None:
+        """Like `move`, but it is not counted as an update.
+
+        - `values`, `key`, `error`: as for `move`.
+        """
+        values[key] += self.schedule.at(max(self.updates[key], 1), self.clock.steps + 1) * error
+
+    def move_weighted(self, values: np.ndarray, key: Any, error: float, W: float, C: np.ndarray) -> None:
+        """Like `move`, toward a weighted mean. With sample averages the step is the textbook's W / C.
+
+        - `values`, `key`, `error`: as for `move`.
+        - `W`: this target's weight.
+        - `C`: each entry's total weight.
+        """
+        C[key] += W
+        values[key] += min(1.0, self.next(key) * self.updates[key] * W / C[key]) * error
+
+    def move_row(
+        self, values: np.ndarray, state: int, direction: np.ndarray, weight: float, error: float
+    ) -> None:
+        """Move all of a state's entries, as one update of the state.
+
+        - `values`, `error`: as for `move`.
+        - `state`: the row.
+        - `direction`, `weight`: each action's share of the step, and a factor for all.
+        """
+        step = self.next(state) * weight * error
+        for action in range(len(direction)):
+            values[state, action] += step * direction[action]

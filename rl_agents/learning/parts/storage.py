@@ -88,6 +88,13 @@ def grown(value: Any, used: Callable[[Any], int] = operator.itemgetter("used")) 
     return value._replace(rows=rows)
 
 
+def swapped(value: Any, new: dict[int, Any]) -> Any:
+    """The same rule with other parts in place of those whose `id` is a key, wherever they are."""
+    if id(value) in new or not hasattr(type(value), "_fields"):
+        return new.get(id(value), value)
+    return tuple.__new__(type(value), [swapped(part, new) for part in value])
+
+
 def stores(*names: str, **renamed: str) -> Callable[[T], T]:
     """Declare which fields of a rule or part are saved with an agent. Without this, all are.
 

@@ -8,6 +8,7 @@ from rl_agents.learning import defaults
 from rl_agents.learning.arguments import Initial, documented
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor, following_rule
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.returns import Episode, step_return
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -64,11 +65,12 @@ class LambdaReturn(Predictor):
         *,
         lam: float = 0.8,
         summed: bool = True,
+        features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule = defaults.RETURN_ALPHA,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, policy, gamma, seed)
+        super().__init__(env, policy, gamma, seed, features)
         own = checks.number("lam", lam, 0, 1), checks.flag("summed", summed), self.episode()
         self.use(LambdaReturnRule(*self.state_parts(initial, alpha), *own))

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor
+from rl_agents.learning.features.kinds import Features
+from rl_agents.learning.features.linear import weights_of
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.returns import Episode, Horizon, Visits, Weighting
@@ -70,19 +72,19 @@ class MonteCarloPredictionRule(NamedTuple):
         self.episode.clear()
 
 
-@documented
+@documented_linear
 class MonteCarloPrediction(Predictor):
     """Estimates V and Q of `policy` by averaging returns.
 
-    - `behaviour`: a policy to follow instead, whose returns are corrected by importance sampling. It must
-      take every action that `policy` takes.
-    - `initial`: the values to start from: one number, or one for each state.
+    - `initial`: the values to start from: one number, or one for each state or feature.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.MonteCarloPrediction(gym.make("RandomWalk-v0"), seed=0).learn(episodes=5000)
     >>> (6 * agent.V[1:6]).round()  # the true values are 1/6 to 5/6
     array([1., 2., 3., 4., 5.])
     """
+
+    needs_table = False
 
     def __init__(
         self,
@@ -94,40 +96,35 @@ class MonteCarloPrediction(Predictor):
         sampling: str = "weighted",
         horizon: int | None = None,
         average: bool = False,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.AVERAGE,
+        alpha: Schedule = defaults.AVERAGES,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         span, weighting = Horizon.of(horizon, average), Weighting.named(sampling)
-        super().__init__(env, policy, span.discount(gamma), seed)
+        super().__init__(env, policy, span.discount(gamma), seed, features, behaviour)
         off_policy = behaviour is not None
-        followed = self.target if behaviour is None else self.following(behaviour)
-        taken = followed.explorer.table > 0
-        uncovered = (self.target.explorer.table > 0) & ~taken & taken.any(axis=1, keepdims=True)
-        if self._domain.terminal is not None:
-            uncovered[self._domain.terminal] = False
-        for state, action in np.argwhere(uncovered).tolist():
-            raise ValueError(
-                f"the behaviour never takes action {self.actions[action]!r} in state {self.states[state]!r}, "
-                "but the policy does"
-            )
-        V, state_alpha, _, gamma = self.state_parts(initial, alpha)
+        if off_policy and self.run.asks_python and not self.run.slotted:
+            raise ValueError("Bins forget what a function did earlier in a cell: use TileCoding(tilings=1)")
+        V, state_alpha, followed, gamma = self.state_parts(initial, alpha)
+        Q = self.table()
+        weights_of(Q)[...] = weights_of(V)[:, None]
         rule = MonteCarloPredictionRule(
             V=V,
             alpha=state_alpha,
             policy=followed,
             gamma=gamma,
-            Q=self.table(np.broadcast_to(V[:, None], self.shape)),
+            Q=Q,
             pair_alpha=self.step_size(alpha),
             target=self.target,
             off_policy=off_policy,
             episode=self.episode(),
-            state_visits=Visits.blank(first_visit, V.shape),
+            state_visits=Visits.blank(first_visit, self.shape[:1]),
             pair_visits=Visits.blank(first_visit, self.shape),
             horizon=span,
             weighting=weighting if off_policy else Weighting.named("ordinary"),
-            state_weights=np.zeros_like(V),
+            state_weights=self.table(0.0, self.shape[:1]),
             pair_weights=self.table(),
         )
         self.use(rule, horizon=span.steps)

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning import defaults
-from rl_agents.learning.arguments import Initial, documented
+from rl_agents.learning.arguments import Initial, documented_linear
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.predictor import Predictor, following_rule
+from rl_agents.learning.features.kinds import Features
 from rl_agents.learning.parts.experience import Policy
 from rl_agents.learning.parts.returns import Episode
 from rl_agents.learning.parts.schedules import Schedule, StepSize
@@ -28,7 +29,7 @@ class TDLambdaRule(NamedTuple):
 
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         error = reward + self.gamma * (0.0 if terminated else self.V[next_state]) - self.V[state]
-        self.traces.visit(state, self.alpha.next(state))
+        self.traces.visit_state(self.V, state, self.alpha)
         self.traces.credit(self.V, error)
 
     def end_episode(self, state: int, terminated: bool) -> None:
@@ -48,7 +49,7 @@ class OfflineTDLambdaRule(NamedTuple):
 
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         error = reward + self.gamma * (0.0 if terminated else self.V[next_state]) - self.V[state]
-        self.traces.visit(state, self.alpha.next(state))
+        self.traces.visit_state(self.V, state, self.alpha)
         self.traces.credit(self.pending, error)
         self.episode.add(state, action, reward, 1.0)
 
@@ -74,19 +75,19 @@ class TrueOnlineTDLambdaRule(NamedTuple):
     old: Any  # this state's value before the previous update
 
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
-        alpha, value = self.alpha.next(state), self.V[state]
+        value = self.V[state]
         future = 0.0 if terminated else self.V[next_state]
         drift = value - self.old.value if self.policy.seen.clock.length > 0 else 0.0
-        self.traces.visit(state, alpha)
+        self.traces.visit_state(self.V, state, self.alpha)
         self.traces.credit(self.V, reward + self.gamma * future - value + drift)
-        self.V[state] -= alpha * drift
+        self.alpha.again(self.V, state, -drift)
         self.old.value = future
 
     def end_episode(self, state: int, terminated: bool) -> None:
         self.traces.clear()
 
 
-@documented
+@documented_linear
 class TDLambda(Predictor):
     """Estimates V of `policy`, passing each TD error back along the states that led to it.
 
@@ -100,27 +101,33 @@ class TDLambda(Predictor):
     array([1., 2., 3., 4., 5.])
     """
 
+    needs_table = False
+
     def __init__(
         self,
         env: Env,
         policy: PolicyLike = "uniform",
         *,
         lam: float = 0.8,
-        trace: str = "accumulating",
+        trace: str = defaults.TD_TRACES,
         offline: bool = False,
+        features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.RETURN_ALPHA,
+        alpha: Schedule = defaults.RETURN_ALPHAS,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
-        super().__init__(env, policy, gamma, seed)
-        traces = Traces.blank(self.shape[0], self.gamma, lam, trace, dutch=True)
-        parts = *self.state_parts(initial, alpha), traces
-        if checks.flag("offline", offline) and trace == "true_online":
+        super().__init__(env, policy, gamma, seed, features)
+        common = self.state_parts(initial, alpha)
+        parts = *common, self._traces(common[0], lam, trace, dutch=True)
+        trace = self._settled(trace)
+        if checks.flag("offline", offline) and self._basis:
+            raise TypeError("offline=True needs a table. To make one of a Box, pass features=Bins(n)")
+        if offline and trace == "true_online":
             raise ValueError('trace="true_online" cannot be offline')
         if offline:
             self.use(OfflineTDLambdaRule(*parts, np.zeros(self.shape[0]), self.episode()))
         elif trace == "true_online":
-            self.use(TrueOnlineTDLambdaRule(*parts, record(value=float)))
+            self.use(TrueOnlineTDLambdaRule(*parts, record(value=float)), memory=1)
         else:
-            self.use(TDLambdaRule(*parts))
+            self.use(TDLambdaRule(*parts), memory=1)

@@ -63,8 +63,11 @@ def test_bad_arguments_are_refused_at_once(maker):
     for key in wrong.keys() & inspect.signature(maker).parameters.keys():
         with pytest.raises((ValueError, TypeError), match=key):
             maker(Trial(maker, 0.0).env(), **{key: wrong[key]})
-    with pytest.raises(TypeError, match="DiscretizeObservation"):
-        maker(gym.make("CartPole-v1"))
+    with pytest.raises((TypeError, ValueError), match=r"DiscretizeAction|no model"):
+        maker(gym.make("Pendulum-v1"), **{"features": rl.Bins(3)} if maker is not rl.ValueIteration else {})
+    if maker.needs_table and maker is not rl.ValueIteration:
+        with pytest.raises(TypeError, match=f"{maker.__name__} needs a table.*Bins"):
+            maker(gym.make("CartPole-v1"))
     with pytest.raises(TypeError, match=r"gym\.make"):
         maker("Watermelon-v0")
 

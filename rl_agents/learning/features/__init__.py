@@ -1,0 +1,1 @@
+"""From observations to feature vectors, and values that are linear in them."""

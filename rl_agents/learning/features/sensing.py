@@ -1,0 +1,134 @@
+"""Give each observation of a Box a number, so that rules and loops see integer states there too.
+
+With `Bins` the number is its cell. With other features it is a slot: a row, soon used again, that holds the
+observation's features and mask.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rl_agents.learning.features.coders import Scale
+from rl_agents.learning.features.linear import FeatureRows
+from rl_agents.learning.parts.experience import Experience
+from rl_agents.learning.parts.storage import MARGIN, stores
+from rl_envs.jit import compiled
+
+CALIBRATION = 1000  # the steps that set the scale of an unbounded dimension
+# Slots 0 and 1 hold a step that does not follow on from the episode under way. An episode starts at slot 2.
+ASIDE, FIRST = 0, 2
+LARGEST = 1e150  # of an observation, so that its square is finite
+
+
+@compiled
+class NoSensor(NamedTuple):
+    """For finite observations, which are their own states."""
+
+    def started(self, dynamics: Any, state: int) -> int:
+        return state
+
+    def moved(self, dynamics: Any, state: int, after: int, terminated: bool) -> int:
+        return after
+
+    def commit(self, reward: float, terminated: bool) -> None:
+        pass
+
+
+@compiled
+class Cells(NamedTuple):
+    counts: np.ndarray  # by dimension
+
+    def state(self, observation: np.ndarray, unit: np.ndarray, slot: int, seen: Experience) -> int:
+        cell = 0
+        for axis in range(len(unit)):
+            cell = cell * self.counts[axis] + int(unit[axis] * self.counts[axis])
+        return cell
+
+
+@compiled
+@stores("rows", "observations")
+class Slots(NamedTuple):
+    """They grow with an episode until there are `most`, and are then used in turn."""
+
+    coder: Any
+    rows: FeatureRows
+    observations: np.ndarray
+    most: np.ndarray  # one number
+
+    def state(self, observation: np.ndarray, unit: np.ndarray, slot: int, seen: Experience) -> int:
+        count = len(self.observations)
+        slot, same = slot if slot < count else FIRST, True
+        self.coder.write(observation, unit, self.rows.index[slot], self.rows.value[slot])
+        self.rows.measure(slot)
+        for axis in range(len(observation)):
+            same &= self.observations[slot, axis] == observation[axis]
+            self.observations[slot, axis] = observation[axis]
+        for action in range(seen.legal.shape[1]):
+            seen.legal[slot, action] |= not same
+        seen.state_visits[slot] = seen.clock.steps  # no state comes twice, so schedules count all steps
+        seen.clock.paused |= slot + MARGIN >= count and count < self.most[0]
+        return slot
+
+
+@compiled
+class Optimism(NamedTuple):
+    """Start at what the first reward would add up to if it went on, or at 0 if that is more."""
+
+    weights: np.ndarray  # (d, A), or empty
+    per_reward: np.ndarray  # (d,)
+
+    def begin(self, reward: float) -> None:
+        for feature in range(len(self.weights)):
+            for action in range(self.weights.shape[1]):
+                self.weights[feature, action] += max(reward, 0.0) * self.per_reward[feature]
+
+
+@compiled
+@stores("scale", "states", "latest")
+class Sensor(NamedTuple):
+    scale: Scale
+    states: Any  # Cells or Slots
+    seen: Experience
+    incoming: np.ndarray  # the observation to number
+    latest: np.ndarray  # where the latest step led
+    optimism: Optimism
+
+    def started(self, dynamics: Any, state: int) -> int:
+        self.receive(dynamics.observation)
+        return self.number(FIRST)
+
+    def moved(self, dynamics: Any, state: int, after: int, terminated: bool) -> int:
+        if terminated:  # nothing is read from where an episode ends
+            return state
+        self.receive(dynamics.observation)
+        return self.number(state + 1)
+
+    def commit(self, reward: float, terminated: bool) -> None:
+        """The step to `incoming` is about to be learned from."""
+        if self.seen.clock.steps == 0:
+            self.optimism.begin(reward)
+        if not terminated:
+            for axis in range(len(self.latest)):
+                self.latest[axis] = self.incoming[axis]
+            if self.seen.clock.steps < CALIBRATION:
+                self.scale.count(self.incoming)
+
+    def find(self) -> int:
+        """The state of `incoming`, as an observation to act in."""
+        if self.seen.clock.length == 0:
+            return self.number(FIRST)
+        for axis in range(len(self.latest)):
+            if self.latest[axis] != self.incoming[axis]:
+                return self.number(ASIDE)
+        return self.seen.clock.state
+
+    def receive(self, observation: np.ndarray) -> None:
+        for axis in range(len(observation)):
+            self.incoming[axis] = observation[axis]
+
+    def number(self, slot: int) -> int:
+        for value in self.incoming:
+            if not abs(value) < LARGEST:
+                raise ValueError("an observation must be finite numbers")
+        self.scale.apply(self.incoming)
+        return self.states.state(self.incoming, self.scale.unit, slot, self.seen)
