@@ -67,7 +67,8 @@ def _with_gymnax(steps: int) -> Callable[[], object]:
 
     def step(carry: Any, drawn: Any) -> Any:
         weights, traces, state, active, action = carry
-        observation, state, reward, done, _ = env.step(drawn[0], state, action, settings)
+        observation, state, reward, terminated, truncated, _ = env.step(drawn[0], state, action, settings)
+        done = terminated | truncated
         onward, following = choose(weights, observation, drawn[1])
         error = reward + GAMMA * (1 - done) * weights[onward, following].sum() - weights[active, action].sum()
         traces = traces.at[active, action].set(1)

@@ -86,7 +86,7 @@ def storm_constrained(mdp: MDP, usage: np.ndarray, limit: float) -> Setup:
     import stormpy
     from stormpy import developer, environments
 
-    developer.set_log_level(developer.LogLevel.ERROR)  # it warns of its inner precision; we check the answer
+    developer.set_log_level(developer.LogLevel.ERR)  # it warns of its inner precision; we check the answer
     model = _storm_model(mdp, True, {"reward": mdp.to_arrays(sparse=True)[1], "usage": usage})
     question = stormpy.parse_properties(f'multi(R{{"reward"}}max=? [C], R{{"usage"}}<={limit} [C])')[0]
 

@@ -30,8 +30,12 @@ print(built - began, time.perf_counter() - built, peak / 1e6, size / 1e6, value,
 
 def rows() -> Iterator[Row]:
     # These come first because a child process inherits the peak memory of its parent.
+    _measured("5, 1, stored=True", "0")  # to compile it
     building, _, peak, size, _, _ = _measured("5, 1, stored=True", "0")
-    yield Row(f"Perishable, life 5, stored: build {size:,.0f} MB (peak memory {peak:,.0f} MB)", building)
+    yield Row(
+        f"Perishable, life 5, stored: build 46 million outcomes, {size:,.0f} MB (peak memory {peak:,.0f} MB)",
+        building,
+    )
     yield from large(5)
     mdp = perishable(5, 1)
     truth = rl.solve(mdp, tol=TOL / 50).V

@@ -33,7 +33,7 @@ def run(report: Report) -> None:
     td = np.array([weights_by_step(rl.TD, seed, alpha=0.01) for seed in seeds])
     sweep = np.eye(8) + 0.01 / 7 * FEATURES.T @ (GAMMA * FEATURES[6] - FEATURES)  # the expected update
     expected = np.array([np.linalg.matrix_power(sweep, k) @ FIRST_WEIGHTS for k in steps])
-    report.sampled("w8 of TD after 1,000 steps", td[:, -1, 7], 320, 60)  # read off the figure
+    report.sampled("w8 of TD, beside that of its expected updates", td[:, -1, 7], expected[-1, 7], 10)
     panels = {"semi-gradient off-policy TD": named(td[0]), "semi-gradient DP": named(expected)}
     report.save(lines(panels, steps, xlabel="steps"))
 
@@ -42,7 +42,7 @@ def run(report: Report) -> None:
     # These features can express any values, so the projected Bellman error is the Bellman error itself.
     errors = {"RMS value error": values, "RMS projected Bellman error": GAMMA * values[..., 6:] - values}
     errors = {name: np.sqrt((each**2).mean(axis=-1)) for name, each in errors.items()}
-    for (name, each), reference in zip(errors.items(), (2, 0), strict=True):  # read off the figure
+    for (name, each), reference in zip(errors.items(), (2, 0), strict=True):
         report.sampled(f"{name} of TDC", each[:, -1], reference, 0.15)
     curves = named(tdc[0]) | {name: each[0] for name, each in errors.items()}
     report.save(lines({"TDC": curves}, steps, xlabel="steps"), "_tdc")

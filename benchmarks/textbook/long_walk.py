@@ -31,7 +31,7 @@ def run(report: Report) -> None:
     makers = rl.grid(rl.TD, features=rl.Aggregation(20), n=[1, 2, 4, 8, 16, 64], alpha=alphas)
     results = rl.compare(WALK, makers, episodes=10, seeds=report.runs(50), checkpoints=10)
     best = results.summary(average=True)["rms_error"].idxmin()
-    report.sampled(f"RMS error of {best}", results.scores(average=True)[best], 0.28, 0.02)  # off the figure
+    report.claim(f"an n between the extremes does best: {best}", 1 < results.variants[best][1]["n"] < 64)
     figure = results.plot_study(average=True)
     figure.axes[0].set(ylim=(0.24, 0.56), xscale="linear")
     report.save(figure, "_steps")

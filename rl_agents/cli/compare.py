@@ -146,7 +146,7 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     if counts_regret(env):
         return (DRIFTING, 10_000, 200) if n_states else (CONTEXTUAL, 10_000, 40)
     if not n_states:
-        return (LINEAR, 200_000, 10) if stand_in(env) else (LINEAR, 50_000, 4)
+        return (LINEAR, 200_000, 10) if stand_in(env) else (LINEAR, 30_000, 8)
     if n_states == 1:
         return BANDITS, 3000, 200
     if stand_in(env) is None:  # its own `step` is a hundred times slower

@@ -1,5 +1,6 @@
 """Measures that need no model, and are taken from the agent and its environment at each checkpoint."""
 
+import itertools
 from collections import defaultdict
 from typing import Any
 
@@ -55,17 +56,18 @@ class Probe:
 
 
 def _predicted_returns(agent: Any, env: Env, episodes: int, seed: int) -> np.ndarray:
-    endless, length = endless_watch(env), 0
-    returns, masked = np.zeros(episodes), takes_masks(agent)
+    returns, masked, endless = np.zeros(episodes), takes_masks(agent), endless_watch(env)
     for episode in range(episodes):
-        (observation, info), memory, ended = env.reset(seed=None if episode else seeded(seed)[1]), None, False
-        while not ended:
-            masks = {"action_masks": info["action_mask"]} if masked and "action_mask" in info else {}
-            remembered = {} if memory is None else {"state": memory}
-            action, memory = agent.predict(observation, deterministic=True, **remembered, **masks)
-            observation, reward, *ends, info = env.step(np.asarray(action)[()])
-            returns[episode], ended = returns[episode] + float(reward), any(ends)
-            length = 0 if ended else length + 1
+        observation, info = env.reset(seed=None if episode else seeded(seed)[1])
+        given: dict[str, Any] = {}
+        for length in itertools.count(1):
+            given |= {"action_masks": info["action_mask"]} if masked and "action_mask" in info else {}
+            action, memory = agent.predict(observation, deterministic=True, **given)
+            given = {} if memory is None else {"state": memory}
+            observation, reward, terminated, truncated, info = env.step(np.asarray(action)[()])
+            returns[episode] += float(reward)
+            if terminated or truncated:
+                break
             if endless:
                 endless(length)
     return returns

@@ -1,7 +1,7 @@
 """Contextual bandits: LinUCB (Li and others, 2010) and Thompson sampling (Agrawal and Goyal, 2013)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Uncertainty(NamedTuple):
     draws: bool
 
     def measure(self, state: int) -> None:
-        index, value, errors = self.rows.index[state], self.rows.value[state], self.errors
+        index, value, errors = self.rows.numbers[state], self.rows.value[state], self.errors
         for arm in range(len(errors)):
             errors[arm] = 0.0
         for i in range(len(index)):
@@ -69,13 +69,13 @@ class Uncertainty(NamedTuple):
 class RidgeRule(NamedTuple):
     """Ridge regression for each arm, by recursive least squares."""
 
-    Q: LinearQ
+    Q: Any  # LinearQ
     policy: Policy
     gain: np.ndarray  # (d,)
 
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         C, gain, error = self.policy.explorer.covariance, self.gain, reward - self.Q[state, action]
-        index, x, arm, total = self.Q.rows.index[state], self.Q.rows.value[state], np.uint64(action), 1.0
+        index, x, arm, total = self.Q.rows.numbers[state], self.Q.rows.value[state], np.uint64(action), 1.0
         for i in range(len(gain)):
             product = 0.0
             for k in range(len(index)):

@@ -32,6 +32,7 @@ from rl_agents.spaces import is_box
 from rl_envs import checks
 from rl_envs.wrappers import time_limit
 
+TABULAR = Traits()
 LEAST_TRACE = 1e-4  # with features that overlap, far more weights have a trace, so small ones go sooner
 LONGEST_FUTURE = 1000  # steps, for optimism with no discount
 
@@ -70,7 +71,8 @@ class RuleBuilder(RemembersArguments):
         self._gamma, self._features = discount(env, gamma), features
         self.run = self._kind_of_run(env, None if seed is None else checks.integer("seed", seed, 0), features)
         self.shape = self.run.shape
-        self._listed = None if features is None or is_box(env) else basis_of(features, self._domain.states)
+        self._listed = None if features is None or self.run.box else basis_of(features, self._domain.states)
+        self._traits = TABULAR if features is None else self._traits_of_features()
 
     @property
     def env(self) -> Env:
@@ -203,13 +205,12 @@ class RuleBuilder(RemembersArguments):
             )
         return basis
 
-    @cached_property
-    def _traits(self) -> Traits:
+    def _traits_of_features(self) -> Traits:
         if (basis := self._basis) is None:
-            return Traits(on_box=bool(self.run.box))
+            return Traits(on_box=True)
         on_box, rows = self.run.slotted, basis.rows
         binary = isinstance(self._features, TileCoding) or (not on_box and np.isin(rows.value, (0, 1)).all())
-        return Traits(on_box or rows.index.shape[1] > 1, on_box, not binary)
+        return Traits(on_box or rows.numbers.shape[1] > 1, on_box, not binary)
 
     def _settled(self, value: Any) -> Any:
         """An argument, with a default resolved for these features."""
@@ -218,7 +219,7 @@ class RuleBuilder(RemembersArguments):
     def _weights_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
         if shape not in (self.shape, self.shape[:1]) or self._basis is None:
             raise ValueError(f"with features a table is by state, or by state and action, and not {shape}")
-        return self._basis.size, shape[1] if shape[1:] else 1
+        return self._basis.size, shape[-1] if shape[1:] else 1
 
     def _be_optimistic(self, Q: Any) -> None:
         if not self.run.box or weights_of(Q).ndim != 2:

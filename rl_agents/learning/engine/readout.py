@@ -131,7 +131,7 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     def _learned(self) -> Any:
         """Q as the rule keeps it, or as a subclass works it out."""
-        return self.rule.Q if isinstance(getattr(self.rule, "Q", None), LinearValues) else self.Q
+        return self.Q if self.needs_table else self._action_values()
 
     def _scores(self) -> Any:
         """The values whose largest in each state is the greedy action."""
@@ -190,7 +190,7 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
         elif isinstance(values, LinearValues):  # an explorer may read the features too
             features = features or selected(values.rows, rows)
             explorer = swapped(
-                explorer, {id(values.rows.index): features.index, id(values.rows.value): features.value}
+                explorer, {id(values.rows.numbers): features.numbers, id(values.rows.value): features.value}
             )
         _weigh_rows(explorer, tabulated(values, rows, features), seen, out)
         return out

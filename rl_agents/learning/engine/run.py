@@ -40,6 +40,7 @@ class Run:
         self.box = BoxNumbering(env.observation_space, features) if is_box(env) else None  # type: ignore[arg-type]
         self.observations: Any = self.box or Numbering(env.observation_space)
         self.shape = self.observations.size, self.actions.size
+        self.slotted = not self.shape[0]  # whether a state is only the slot that holds a recent observation
         if self.shape[0] * self.shape[1] > MAX_PAIRS:
             raise ValueError(f"a table of shape {self.shape} is past the limit of {MAX_PAIRS:,} entries")
         random, env_seed = seeded(seed)
@@ -141,11 +142,6 @@ class Run:
         """The state that a step began in."""
         return self.observations.number(observation)
 
-    @property
-    def slotted(self) -> bool:
-        """Whether a state is only the slot that holds a recent observation."""
-        return not self.shape[0]
-
     def make_room(self, slots: int) -> None:
         """Have so many slots, in every array that has a row for each."""
         larger = {id(old): np.resize(old, (slots, *old.shape[1:])) for old in self._by_slot()}
@@ -153,7 +149,7 @@ class Run:
 
     def _by_slot(self) -> list[np.ndarray]:
         slots = self.sensor.states
-        return [*self.seen[:3], slots.rows.index, slots.rows.value, slots.observations]
+        return [*self.seen[:3], slots.rows.numbers, slots.rows.value, slots.observations]
 
     def note_mask(self, state: int, mask: Any) -> None:
         known = self.seen.legal[state]

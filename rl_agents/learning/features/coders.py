@@ -28,7 +28,7 @@ class Scale(NamedTuple):
     """Maps an observation into the unit cube. An unbounded dimension is squashed by its spread so far."""
 
     low: np.ndarray
-    width: np.ndarray  # 0 if unbounded
+    gain: np.ndarray  # 1 over the width, or 0 if unbounded
     mean: np.ndarray
     squares: np.ndarray  # the sum of squared deviations
     counted: Any
@@ -43,20 +43,27 @@ class Scale(NamedTuple):
                 raise ValueError(f"low must not be above high, but they are {low} and {high}")
         bounded = np.maximum(np.abs(low), np.abs(high)) < UNBOUNDED
         low, high = np.where(bounded, low, 0.0), np.where(bounded, high, 0.0)
-        return cls(low, high - low, np.zeros(len(low)), np.zeros(len(low)), record(n=int), np.zeros(len(low)))
+        return cls(
+            low,
+            (high > low) / np.where(high > low, high - low, 1),
+            np.zeros(len(low)),
+            np.zeros(len(low)),
+            record(n=int),
+            np.zeros(len(low)),
+        )
 
     def apply(self, observation: np.ndarray) -> None:
         for axis in range(len(observation)):
             share = 0.5
-            if self.width[axis] > 0:
-                share = (observation[axis] - self.low[axis]) / self.width[axis]
+            if self.gain[axis] > 0:
+                share = (observation[axis] - self.low[axis]) * self.gain[axis]
             elif self.squares[axis] > 0:
                 away = observation[axis] - self.mean[axis]
                 spread = SPREADS * SPREADS * self.squares[axis] / self.counted.n
                 share += 0.5 * away / math.sqrt(away * away + spread)
             self.unit[axis] = min(max(share, 0.0), BELOW_1)
 
-    def count(self, observation: np.ndarray) -> None:
+    def note(self, observation: np.ndarray) -> None:
         self.counted.n += 1
         for axis in range(len(observation)):
             away = observation[axis] - self.mean[axis]
@@ -74,12 +81,11 @@ class TileCoder(NamedTuple):
 
     def write(self, observation: np.ndarray, unit: np.ndarray, index: np.ndarray, value: np.ndarray) -> None:
         for tiling in range(self.active):
-            feature = tiling * self.strides[len(unit)]
-            for axis in range(len(unit)):
-                feature += (
-                    int(unit[axis] * self.tiles[axis] + self.offsets[axis, tiling]) * self.strides[axis]
-                )
-            index[tiling], value[tiling] = feature, 1.0
+            index[tiling], value[tiling] = tiling * self.strides[-1], 1.0
+        for axis in range(len(unit)):
+            place, stride, offsets = unit[axis] * self.tiles[axis], self.strides[axis], self.offsets[axis]
+            for tiling in range(self.active):
+                index[tiling] += np.int32(place + offsets[tiling]) * stride
 
 
 @compiled
@@ -171,7 +177,7 @@ def _tile_coder(features: TileCoding, dimensions: int) -> TileCoder:
     size = _limited(tilings * math.prod(cells), MAX_FEATURES, features)
     # Offsets of 1, 3, 5, ... spread the tilings more evenly than equal ones (Miller and Glanz, 1996).
     offsets = np.outer(2 * np.arange(dimensions) + 1, np.arange(tilings)) % tilings / tilings
-    return TileCoder(size, tilings, each, np.cumprod([1, *cells]), offsets)
+    return TileCoder(size, tilings, each, np.cumprod([1, *cells], dtype=np.int32), offsets)
 
 
 def _each(name: str, given: Any, dimensions: int) -> np.ndarray:

@@ -44,7 +44,7 @@ def encoded(coder: Any, scale: Scale, observations: np.ndarray) -> FeatureRows:
 def _encode(coder: Any, scale: Scale, observations: np.ndarray, rows: FeatureRows) -> None:
     for row in range(len(observations)):
         scale.apply(observations[row])
-        coder.write(observations[row], scale.unit, rows.index[row], rows.value[row])
+        coder.write(observations[row], scale.unit, rows.numbers[row], rows.value[row])
         rows.measure(row)
 
 
@@ -65,7 +65,7 @@ def _grouped(groups: Any, n_states: int) -> Basis:
             f"groups must be a number, or a label for each of {n_states} states, not {groups.shape}"
         )
     rows, size = FeatureRows.blank(n_states, 1), int(groups.max()) + 1
-    rows.index[:, 0], rows.value[:], rows.longest["square"] = groups, 1.0, 1.0
+    rows.numbers[:, 0], rows.value[:], rows.longest["square"] = groups, 1.0, 1.0
     return Basis(rows, size, np.ones(size))
 
 
@@ -79,7 +79,7 @@ def _listed(table: np.ndarray, n_states: int) -> Basis:
     table = table.astype(float)
     index = np.argsort(table == 0, axis=1, kind="stable")[:, : np.count_nonzero(table, axis=1).max()]
     rows = FeatureRows.blank(*index.shape)
-    rows.index[:], rows.value[:] = index, np.take_along_axis(table, index, axis=1)
+    rows.numbers[:], rows.value[:] = index, np.take_along_axis(table, index, axis=1)
     rows.longest["square"] = (rows.value**2).sum(axis=1).max()
     totals = table.sum(axis=1)
     if totals[0] and (totals == totals[0]).all():

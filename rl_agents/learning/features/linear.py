@@ -10,7 +10,7 @@ import numpy as np
 
 from rl_agents.learning.parts.schedules import Varying
 from rl_agents.learning.parts.storage import record, stores
-from rl_agents.learning.parts.traces import ACCUMULATING, DUTCH, Traces
+from rl_agents.learning.parts.traces import DUTCH, REPLACING, Traces
 from rl_envs.jit import Kernel, compiled
 
 LARGEST_ERROR = 1e100
@@ -25,11 +25,11 @@ NEEDS_TABLE = (
 
 
 @compiled
-@stores("index", "value", "longest")
+@stores("numbers", "value", "longest")
 class FeatureRows(NamedTuple):
     """Row s lists the features of state s that may not be 0."""
 
-    index: np.ndarray  # uint32
+    numbers: np.ndarray  # uint32
     value: np.ndarray
     longest: Any  # the greatest squared length of any row so far
 
@@ -40,16 +40,16 @@ class FeatureRows(NamedTuple):
 
     def measure(self, row: int) -> None:
         square = 0.0
-        for k in range(self.value.shape[1]):
-            square += self.value[row, k] * self.value[row, k]
+        for x in self.value[row]:
+            square += x * x
         if not square < LARGEST_ERROR:
             raise ValueError("features must be finite numbers")
         self.longest.square = max(self.longest.square, square)
 
     def dot(self, weights: np.ndarray, state: int, action: int) -> float:
-        total = 0.0
-        for k in range(self.index.shape[1]):
-            total += weights[self.index[state, k], np.uint64(action)] * self.value[state, k]
+        index, x, column, total = self.numbers[state], self.value[state], weights[:, action], 0.0
+        for k in range(len(index)):
+            total += column[index[k]] * x[k]
         return total
 
 
@@ -67,10 +67,7 @@ class LinearValues(_LinearFields):
     _read_only = NEEDS_TABLE  # this makes compiled code index it by `at` and `fill`, as `__getitem__` does
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, tuple) or isinstance(self, LinearV):
-            return self.at(key)
-        self.fill(key)
-        return self.row
+        return self.at(key)
 
     def at(self, key: Any) -> float:
         state, action = self.pair(key)
@@ -81,6 +78,12 @@ class LinearValues(_LinearFields):
 
 
 class LinearQ(LinearValues):
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple):
+            return self.at(key)
+        self.fill(key)
+        return self.row
+
     def fill(self, state: int) -> None:
         for action in range(len(self.row)):
             self.row[action] = self.rows.dot(self.weights, state, action)
@@ -103,13 +106,13 @@ def tabulated(values: Any, states: Any = slice(None), rows: FeatureRows | None =
     if not isinstance(values, LinearValues):
         return values[states]
     rows = selected(values.rows, states) if rows is None else rows
-    out = np.empty((len(rows.index), values.weights.shape[1]))
+    out = np.empty((len(rows.numbers), values.weights.shape[1]))
     _tabulate(values.weights, rows, out)
     return out[:, 0] if isinstance(values, LinearV) else out
 
 
 def selected(rows: FeatureRows, states: Any) -> FeatureRows:
-    return FeatureRows(rows.index[states], rows.value[states], rows.longest)
+    return FeatureRows(rows.numbers[states], rows.value[states], rows.longest)
 
 
 @Kernel
@@ -149,36 +152,36 @@ class LinearStepSize(NamedTuple):
         self.again(values, key, error)
 
     def again(self, values: LinearValues, key: Any, error: float) -> None:
-        (state, action), rows, error = values.pair(key), values.rows, checked_error(error)
-        for k in range(rows.index.shape[1]):
-            feature = rows.index[state, k]
-            values.weights[feature, action] += self.at(feature, action) * rows.value[state, k] * error
+        (state, action), error = values.pair(key), checked_error(error)
+        index, x, column = values.rows.numbers[state], values.rows.value[state], values.weights[:, action]
+        for k in range(len(index)):
+            column[index[k]] += self.at(index[k], action) * x[k] * error
 
     def move_weighted(self, values: LinearValues, key: Any, error: float, W: float, C: LinearValues) -> None:
         (state, action), rows, error = values.pair(key), values.rows, checked_error(error)
         self.tally(rows, state, action)
-        for k in range(rows.index.shape[1]):
+        for k in range(rows.numbers.shape[1]):
             x = rows.value[state, k]
             if x != 0:
-                entry = rows.index[state, k], action
+                entry = rows.numbers[state, k], action
                 C.weights[entry] += W
                 share = self.at(*entry) * self.updates[entry] * W / C.weights[entry]
                 values.weights[entry] += min(1 / self.longest.square, share) * x * error
 
-    def move_row(
-        self, values: LinearQ, state: int, direction: np.ndarray, weight: float, error: float
+    def prefer(
+        self, H: LinearQ, state: int, action: int, pi: np.ndarray, weight: float, error: float
     ) -> None:
-        rows, error = values.rows, checked_error(error)
-        self.tally(rows, state, 0)
-        for k in range(rows.index.shape[1]):
-            feature = rows.index[state, k]
-            step = self.at(feature, 0) * rows.value[state, k] * weight * error
-            for action in range(len(direction)):
-                values.weights[feature, action] += step * direction[action]
+        index, x, error = H.rows.numbers[state], H.rows.value[state], checked_error(error)
+        self.tally(H.rows, state, 0)
+        for k in range(len(index)):
+            step = self.at(index[k], 0) * x[k] * weight * error
+            for other in range(len(pi)):
+                H.weights[index[k], other] += step * ((other == action) - pi[other])
 
     def tally(self, rows: FeatureRows, state: int, action: int) -> None:
-        for k in range(rows.index.shape[1]):
-            self.updates[rows.index[state, k], np.uint64(action)] += rows.value[state, k] != 0
+        index, x, updates = rows.numbers[state], rows.value[state], self.updates[:, action]
+        for k in range(len(index)):
+            updates[index[k]] += x[k] != 0
 
     def at(self, feature: int, action: int) -> float:
         count = max(self.updates[feature, np.uint64(action)], 1)
@@ -194,24 +197,18 @@ class LinearTraces(NamedTuple):
     least: float  # the share of a new trace below which one is dropped
 
     def visit(self, Q: LinearValues, state: int, action: int, alpha: LinearStepSize) -> None:
-        traces, rows, n_actions, seen = self.inner, Q.rows, Q.weights.shape[1], 0.0
-        alpha.tally(rows, state, action)
-        smallest = np.inf
-        if traces.kind == DUTCH:
-            for k in range(rows.index.shape[1]):
-                seen += (
-                    traces.weights[traces.slot(rows.index[state, k] * n_actions + action)]
-                    * rows.value[state, k]
-                )
-        for k in range(rows.index.shape[1]):
-            x = rows.value[state, k]
-            if x != 0:
-                slot = traces.slot(rows.index[state, k] * n_actions + action)
-                kept = traces.weights[slot] * (traces.kind == ACCUMULATING or traces.kind == DUTCH)
-                step = alpha.at(rows.index[state, k], action)
-                traces.weights[slot], smallest = kept + step * x * (1 - seen), min(smallest, step)
+        traces, index, x, n_actions = self.inner, Q.rows.numbers[state], Q.rows.value[state], len(Q.row)
+        traced, smallest = 0.0, np.inf
+        alpha.tally(Q.rows, state, action)
+        for k in range(len(index) * (traces.kind == DUTCH)):
+            traced += traces.weights[traces.slot(index[k] * n_actions + action)] * x[k]
+        for k in range(len(index)):
+            if x[k] != 0:
+                slot, step = traces.slot(index[k] * n_actions + action), alpha.at(index[k], action)
+                kept = traces.weights[slot] * (traces.kind != REPLACING)
+                traces.weights[slot], smallest = kept + step * x[k] * (1 - traced), min(smallest, step)
         if self.least and smallest < np.inf:
-            traces.floor[0] = self.least * smallest * math.sqrt(rows.longest.square / rows.index.shape[1])
+            traces.floor[0] = self.least * smallest * math.sqrt(Q.rows.longest.square / len(index))
 
     def visit_state(self, V: LinearV, state: int, alpha: LinearStepSize) -> None:
         self.visit(V, state, 0, alpha)

@@ -57,8 +57,8 @@ class Slots(NamedTuple):
 
     def state(self, observation: np.ndarray, unit: np.ndarray, slot: int, seen: Experience) -> int:
         count = len(self.observations)
-        slot, same = slot if slot < count else FIRST, True
-        self.coder.write(observation, unit, self.rows.index[slot], self.rows.value[slot])
+        slot, same = np.uint32(slot if slot < count else FIRST), True  # type: ignore[assignment]
+        self.coder.write(observation, unit, self.rows.numbers[slot], self.rows.value[slot])
         self.rows.measure(slot)
         for axis in range(len(observation)):
             same &= self.observations[slot, axis] == observation[axis]
@@ -67,7 +67,7 @@ class Slots(NamedTuple):
             seen.legal[slot, action] |= not same
         seen.state_visits[slot] = seen.clock.steps  # no state comes twice, so schedules count all steps
         seen.clock.paused |= slot + MARGIN >= count and count < self.most[0]
-        return slot
+        return int(np.int64(slot))
 
 
 @compiled
@@ -111,7 +111,7 @@ class Sensor(NamedTuple):
             for axis in range(len(self.latest)):
                 self.latest[axis] = self.incoming[axis]
             if self.seen.clock.steps < CALIBRATION:
-                self.scale.count(self.incoming)
+                self.scale.note(self.incoming)
 
     def find(self) -> int:
         """The state of `incoming`, as an observation to act in."""

@@ -32,8 +32,6 @@ class Actor(NamedTuple):
             self.recent.number = min(self.recent.number + 1, SCALE_WINDOW)
             self.recent.square += (advantage * advantage - self.recent.square) / self.recent.number
             advantage = advantage / math.sqrt(self.recent.square) if self.recent.square > 0 else 0.0
-        gradient = self.policy.seen.scratch
-        self.policy.weigh(self.H, state, gradient)
-        for other in range(len(gradient)):
-            gradient[other] = (other == action) - gradient[other]
-        self.alpha.move_row(self.H, state, gradient, weight, advantage)
+        pi = self.policy.seen.scratch
+        self.policy.weigh(self.H, state, pi)
+        self.alpha.prefer(self.H, state, action, pi, weight, advantage)

@@ -250,15 +250,15 @@ class StepSize(NamedTuple):
         C[key] += W
         values[key] += min(1.0, self.next(key) * self.updates[key] * W / C[key]) * error
 
-    def move_row(
-        self, values: np.ndarray, state: int, direction: np.ndarray, weight: float, error: float
+    def prefer(
+        self, H: np.ndarray, state: int, action: int, pi: np.ndarray, weight: float, error: float
     ) -> None:
-        """Move all of a state's entries, as one update of the state.
+        """Move a state's preferences along the gradient of the log of a softmax, as one update of the state.
 
-        - `values`, `error`: as for `move`.
-        - `state`: the row.
-        - `direction`, `weight`: each action's share of the step, and a factor for all.
+        - `H`, `state`: the preferences, and their row.
+        - `action`, `pi`: the action taken, and the probability of each.
+        - `weight`, `error`: factors of the step.
         """
         step = self.next(state) * weight * error
-        for action in range(len(direction)):
-            values[state, action] += step * direction[action]
+        for other in range(len(pi)):
+            H[state, other] += step * ((other == action) - pi[other])

@@ -47,11 +47,12 @@ class Traces(NamedTuple):
         kept = 1.0 if self.kind == ACCUMULATING else 0.0 if self.kind == REPLACING else 1 - alpha
         self.weights[slot] = kept * self.weights[slot] + alpha
 
-    def slot(self, entry: int) -> int:
+    def slot(self, entry: Any) -> Any:
         """The entry's place in `weights`, where it starts at 0 if it had no trace."""
-        slot = int(self.slots[entry])
+        entry = np.uint32(entry)  # unsigned, which spares Numba's test for a negative index
+        slot = self.slots[entry]
         if slot >= self.live.number or self.entries[slot] != entry:
-            slot = self.live.number
+            slot = np.uint32(self.live.number)
             self.entries[slot], self.weights[slot], self.slots[entry] = entry, 0.0, slot
             self.live.number += 1
         return slot
@@ -60,20 +61,19 @@ class Traces(NamedTuple):
         """Move every entry by its share of `error`, then let the traces fade."""
         flat, fading, floor = table.flat, False, self.floor[0]
         for slot in range(self.live.number):
-            weight = self.weights[slot]
-            flat[self.entries[slot]] += error * weight
-            self.weights[slot] = weight * self.decay
-            fading |= abs(weight * self.decay) < floor
+            flat[self.entries[slot]] += error * self.weights[slot]
+        for slot in range(self.live.number):  # apart from the loop above, this takes several at a time
+            self.weights[slot] *= self.decay
+            fading |= abs(self.weights[slot]) < floor
         if fading:
-            self.prune()
+            self.prune(PRUNE_FACTOR * floor)
 
-    def prune(self) -> None:
-        kept = 0
+    def prune(self, floor: float) -> None:
+        kept = np.uint64(0)
         for slot in range(self.live.number):
-            if abs(self.weights[slot]) >= PRUNE_FACTOR * self.floor[0]:
-                entry = self.entries[slot]
-                self.entries[kept], self.weights[kept], self.slots[entry] = entry, self.weights[slot], kept
-                kept += 1
+            entry, weight = self.entries[slot], self.weights[slot]
+            self.entries[kept], self.weights[kept], self.slots[entry] = entry, weight, kept
+            kept += np.uint64(abs(weight) >= floor)
         self.live.number = kept
 
     def clear(self) -> None:

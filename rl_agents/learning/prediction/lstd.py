@@ -33,15 +33,15 @@ class LSTDRule(NamedTuple):
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         """z = rho (gamma lambda z + x); A += z (x - gamma x')^T; b += z reward."""
         x, z, rho = self.x, self.z, ratio_of(self.target, self.policy, state, action)
-        for k in range(x.index.shape[1]):
-            z.weights[z.slot(x.index[state, k])] += x.value[state, k]
+        for k in range(x.numbers.shape[1]):
+            z.weights[z.slot(x.numbers[state, k])] += x.value[state, k]
         for slot in range(z.live.number):
             z.weights[slot] *= rho
             row, trace = self.A[z.entries[slot]], z.weights[slot]
-            for k in range(x.index.shape[1]):
-                row[x.index[state, k]] += trace * x.value[state, k]
+            for k in range(x.numbers.shape[1]):
+                row[x.numbers[state, k]] += trace * x.value[state, k]
                 if not terminated:
-                    row[x.index[next_state, k]] -= trace * self.gamma * x.value[next_state, k]
+                    row[x.numbers[next_state, k]] -= trace * self.gamma * x.value[next_state, k]
         z.credit(self.b, reward)
 
     def end_episode(self, state: int, terminated: bool) -> None:

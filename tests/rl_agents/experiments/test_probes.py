@@ -41,7 +41,7 @@ def test_rollouts_serve_a_finite_problem_and_survive_saving(tmp_path):
     )
     assert -0.35 < results.scores().to_numpy().mean() < 0.1
     assert rl.Results.load(tmp_path).frame.equals(results.frame)
-    with pytest.raises(ValueError, match=r"another|differ"):
+    with pytest.raises(FileExistsError, match="other rollouts"):
         rl.compare(
             "Blackjack-v1", {"Q": rl.QLearning}, steps=3000, seeds=2, checkpoints=2, rollouts=9, out=tmp_path
         )
