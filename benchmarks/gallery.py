@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from PIL import Image
 
 import rl_agents as rl
@@ -35,6 +36,14 @@ def main() -> None:
     env.step(0)
     frame: Any = env.render()
     save(Image.fromarray(frame), "frame")
+
+    for name in "BlockingMaze", "ShortcutMaze":
+        halves = []
+        for change_after in 1, 0:
+            env = gym.make(f"{name}-v0", change_after=change_after, render_mode="rgb_array")
+            env.reset(seed=0)
+            halves.append(np.asarray(env.render()))
+        save(Image.fromarray(np.hstack(halves)).reduce(2), name)
 
     for name, state in POSES.items():
         simulated: Any = gym.make(f"melon/{name}", render_mode="rgb_array").unwrapped

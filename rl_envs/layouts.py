@@ -82,8 +82,22 @@ class Graph:
     positions: tuple[tuple[float, float], ...]
 
 
-Layout = Grid | Variables | Graph
-KINDS: dict[str, type[Layout]] = {"grid": Grid, "variables": Variables, "graph": Graph}
+@dataclass(frozen=True)
+class Track:
+    """Many states share each cell of a map. Unless a state is terminal, its label begins (row, column).
+
+    - `rows`: the map, in the letters of Racetrack-v0.
+
+    >>> from rl_envs.catalogue import build
+    >>> build("Racetrack-v0", layout=["S..G"]).layout
+    Track(rows=('S..G',))
+    """
+
+    rows: tuple[str, ...]
+
+
+Layout = Grid | Variables | Graph | Track
+KINDS: dict[str, type[Layout]] = {"grid": Grid, "variables": Variables, "graph": Graph, "track": Track}
 
 
 def fitting(layout: Any, n_states: int, n_actions: int) -> Layout | None:
@@ -96,7 +110,7 @@ def fitting(layout: Any, n_states: int, n_actions: int) -> Layout | None:
     elif isinstance(layout, Graph):
         fits = len(layout.positions) == len(set(map(tuple, layout.positions))) == n_states
     else:
-        fits = layout is None
+        fits = layout is None or isinstance(layout, Track)
     if not fits:
         raise ValueError(f"the layout {layout!r:.100} does not fit {n_states} states and {n_actions} actions")
     return layout
@@ -109,7 +123,7 @@ def to_json(layout: Layout | None) -> dict[str, Any] | None:
     for name, kind in KINDS.items():
         if type(layout) is kind:
             return {"kind": name} | {field.name: getattr(layout, field.name) for field in fields(layout)}
-    raise TypeError(f"a layout must be a Grid, Variables or Graph, not {type(layout).__name__}")
+    raise TypeError(f"a layout must be a Grid, Variables, Graph or Track, not {type(layout).__name__}")
 
 
 def from_json(value: dict[str, Any] | None) -> Layout | None:

@@ -1,4 +1,4 @@
-"""Games of chance. Both are episodic, with gamma 1."""
+"""Games of chance. All are episodic, with gamma 1."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -97,6 +97,35 @@ def blackjack() -> MDP:
         for action in "stick", "hit":
             rows += [(("natural", shown), action, "end", p, paid) for p, paid in [(1 - tie, 1), (tie, 0)]]
     layout = Variables(("usable ace", "player's sum", "dealer's card"), variables)
+    return MDP.from_transitions(rows, gamma=1, start=start, terminal=["end"], layout=layout)
+
+
+def easy21() -> MDP:
+    """The card game of David Silver's course. A card of 1 to 10 is added, or 1 time in 3 subtracted.
+
+    - States: (dealer's card, player's sum), and end. Both first cards are added.
+    - Actions: stick and hit. After a stick, the dealer draws until the sum is 17 or more.
+    - Rewards: 1, 0 or -1 when the game is won, drawn or lost. A sum outside 1 to 21 loses. Gamma is 1.
+    - Ending: on sticking, or on such a sum.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> round(rl.solve(gym.make("Easy21-v0")).value, 4)
+    0.0631
+    """
+    cards, sums = range(1, 11), range(1, 22)
+    change = np.array(sums) - np.array(sums)[:, None]
+    draw = (abs(change) <= 10) * ((change > 0) * 2 + (change < 0)) / 30  # from each sum to each other
+    # The dealer's sum can fall as well as rise, so where it stops takes a linear system.
+    stops = np.linalg.solve(np.eye(16) - draw[:16, :16], draw[:16, 16:])
+    rows: list[tuple[Any, ...]] = []
+    for shown, total in product(cards, sums):
+        state, dealer, hit = (shown, total), stops[shown - 1], draw[total - 1]
+        tie, loss = (dealer[compare(sums[16:], total)].sum() for compare in (np.equal, np.greater))
+        rows += [(state, "stick", "end", p, paid) for p, paid in [(1 - tie - loss, 1), (tie, 0), (loss, -1)]]
+        rows += [(state, "hit", (shown, to), p, 0) for to, p in zip(sums, hit, strict=True)]
+        rows.append((state, "hit", "end", (max(11 - total, 0) + 2 * max(total - 11, 0)) / 30, -1))
+    start = dict.fromkeys(product(cards, cards), 1 / 100)
+    layout = Variables(("dealer's card", "player's sum"), (tuple(cards), tuple(sums)))
     return MDP.from_transitions(rows, gamma=1, start=start, terminal=["end"], layout=layout)
 
 

@@ -7,7 +7,7 @@ from rl_envs.catalogue.common import generator
 from rl_envs.catalogue.mazes import random_maze
 from rl_envs.layouts import Cell
 from rl_envs.mdp import MDP
-from rl_envs.model.grid_world import grid_arguments
+from rl_envs.model.grid_world import GoalReward, grid_arguments
 from rl_envs.model.maps import MAX_CELLS
 
 
@@ -15,12 +15,13 @@ def grid_world(
     layout: str | Iterable[str] = ("G...", "....", "....", "...G"),
     slip: float = 0.0,
     step_reward: float = -1.0,
-    goal_reward: float = 0.0,
+    goal_reward: GoalReward = 0.0,
     hole_reward: float = -100.0,
     bump_reward: float = 0.0,
     wind: Sequence[int] = (),
     jumps: Iterable[tuple[Cell, Cell, float]] = (),
     gamma: float = 1.0,
+    slip_back: bool = False,
 ) -> MDP:
     """Walk on a map. The default is Sutton and Barto's example 4.1.
 
@@ -36,20 +37,22 @@ def grid_world(
       goal, `H` hole and `C` cliff. With no `S`, any floor cell starts.
     - `slip`: the chance that a move goes to one side or the other instead, half to each.
     - `step_reward`: what each move pays.
-    - `goal_reward`: what entering a goal pays, on top of `step_reward`.
+    - `goal_reward`: what entering a goal pays, on top of `step_reward`. For a reward of each goal's own,
+      list them row by row, or map each (row, column) to its reward.
     - `hole_reward`: the same for a hole.
     - `bump_reward`: the same for a move that gets nowhere.
     - `wind`: each column's upward push on a move that starts there.
     - `jumps`: a list of (from, to, reward), with cells as (row, column). Every action in the first cell leads
       to the second, and pays that reward in all.
     - `gamma`: the discount.
+    - `slip_back`: whether a slip may go backwards too, with a third of its chance for each way.
 
     >>> import gymnasium as gym, rl_envs
     >>> mdp = gym.make("GridWorld-v0", layout=["S.#", "..G"], slip=0.1).unwrapped.mdp
     >>> mdp.n_states, mdp.states[5]
     (6, (1, 2))
     """
-    rules = slip, step_reward, goal_reward, hole_reward, bump_reward, wind, jumps, gamma
+    rules = slip, step_reward, goal_reward, hole_reward, bump_reward, wind, jumps, gamma, slip_back
     return MDP.from_outcomes(**grid_arguments(layout, *rules))
 
 
@@ -152,6 +155,42 @@ def dyna_maze(slip: float = 0.0) -> MDP:
     """
     rows = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
     return grid_world(rows, slip, step_reward=0, goal_reward=1, gamma=0.95)
+
+
+def four_rooms(slip: float = 1 / 3, gamma: float = 0.9) -> MDP:
+    """Sutton, Precup and Singh (1999): four rooms joined by hallways, with 104 free cells in all.
+
+    - States: `row * 13 + column`, labelled (row, column). The top left, (1, 1), starts.
+    - Actions: up, right, down and left.
+    - Rewards: 1 on entering the goal, and otherwise 0.
+    - Ending: at the goal, which is the hallway between the two rooms on the right.
+
+    Arguments:
+
+    - `slip`: the chance that a move goes one of the other three ways instead, a third to each.
+    - `gamma`: the discount.
+
+    >>> import gymnasium as gym, rl_envs
+    >>> mdp = gym.make("FourRooms-v0").unwrapped.mdp
+    >>> int((mdp.layout.letters != b"#").sum())
+    104
+    """
+    rows = """
+        #############
+        #S....#.....#
+        #.....#.....#
+        #...........#
+        #.....#.....#
+        #.....#.....#
+        ##.####.....#
+        #.....###G###
+        #.....#.....#
+        #.....#.....#
+        #...........#
+        #.....#.....#
+        #############
+    """
+    return grid_world(rows, slip, step_reward=0, goal_reward=1, gamma=gamma, slip_back=True)
 
 
 def maze(

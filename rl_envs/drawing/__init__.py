@@ -1,8 +1,8 @@
 """Pictures of a model, bare or with values. They use Matplotlib's figures and none of pyplot's state."""
 
-from rl_envs.drawing import arms, graph, grid, variables
+from rl_envs.drawing import arms, graph, grid, track, variables
 from rl_envs.drawing.style import Marks, Picture
-from rl_envs.layouts import Grid, Variables, fitting
+from rl_envs.layouts import Grid, Track, Variables, fitting
 from rl_envs.mdp import MDP
 from rl_envs.model.labels import Combinations
 
@@ -18,6 +18,8 @@ def draw(mdp: MDP, marks: Marks | None = None) -> Picture:
         marks = marks._replace(V=0.0 - marks.V, Q=None if marks.Q is None else 0.0 - marks.Q, measure="cost")
     if isinstance(layout, Grid):
         return grid.draw(layout, marks)
+    if isinstance(layout, Track):
+        return track.draw(mdp, layout, marks)
     if isinstance(layout, Variables):
         return variables.draw(mdp, layout, marks)
     if mdp.n_states == 1:

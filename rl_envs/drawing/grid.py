@@ -22,9 +22,9 @@ STEPS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # up, right, down and left
 NUMBERS, ARROWS = 0.55, 0.14
 
 
-def draw(grid: Grid, marks: Marks | None) -> Picture:
+def draw(grid: Grid, marks: Marks | None, widest: float = 0.9) -> Picture:
     height, width = grid.shape
-    cell = min(0.9, 10 / width, 8 / height)
+    cell = min(widest, 10 / width, 8 / height)
     letters = grid.letters
     floor = np.isin(letters, [b".", b"F", b"S"])
     margins = (1.3 if marks else 0.2), 0.3 + 0.5 * any(grid.wind)

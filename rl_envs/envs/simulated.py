@@ -17,7 +17,8 @@ class SimulatedEnv(gym.Env[Any, Any]):
     - `physics`: a `@compiled` NamedTuple with `start`, `move` and `observe`, as `Physics` describes.
     - `size`: how many numbers a state has.
     - `noise`: how many each reset and each step draws from `np_random`, and of which distribution.
-    - `observation_space`: a Box of one axis, or Discrete(1) if there is nothing to observe.
+    - `observation_space`: a Box of one axis; Discrete(n), where the state's first number is observed; or
+      Discrete(1) if there is nothing to observe.
     - `n_actions`: how many actions there are.
     - `render_mode`: None, or one of the class's `metadata["render_modes"]`.
     """
@@ -35,9 +36,10 @@ class SimulatedEnv(gym.Env[Any, Any]):
         render_mode: str | None = None,
     ) -> None:
         box = isinstance(observation_space, gym.spaces.Box) and len(observation_space.shape) == 1
-        if not box and observation_space != gym.spaces.Discrete(1):
+        self._n_states = int(getattr(observation_space, "n", 1)) if observation_space.shape == () else 1
+        if not box and observation_space != gym.spaces.Discrete(self._n_states):
             raise ValueError(
-                f"observations must be a Box of one axis or Discrete(1), not {observation_space}"
+                f"observations must be a Box of one axis or Discrete(n), not {observation_space}"
             )
         self.render_mode = checks.choice("render_mode", render_mode, [None, *self.metadata["render_modes"]])
         self.observation_space, self.action_space = observation_space, gym.spaces.Discrete(n_actions)
@@ -133,13 +135,14 @@ class SimulatedEnv(gym.Env[Any, Any]):
         if self.render_mode == "human":
             self.render()
         if not self._observed:
-            return 0
+            return int(state[0]) if self._n_states > 1 else 0
         observation = np.empty(self._observed, self._dtype)
         self._listed.observe(state, observation)
         return observation
 
     def _with_options(self, options: dict[str, Any]) -> Any:
-        if not self._observed and options == {"state": 0}:  # exploring starts ask for the only observation
+        # Exploring starts ask for the only observation.
+        if not self._observed and self._n_states == 1 and options == {"state": 0}:
             return self._listed
         if unknown := [name for name in options if name not in self.reset_options]:
             known = " and ".join(map(repr, self.reset_options)) or "none"

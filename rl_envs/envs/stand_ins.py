@@ -141,7 +141,7 @@ class SimulatedStandIn(StandIn):
         state, observation = np.zeros(inner._size), np.zeros(inner._observed, inner._dtype)
         ahead, counts = np.empty(max(MOST_NOISE, noise.enough_for(1))), np.zeros(2, np.int64)
         parts = inner._physics, state, observation, ahead, counts, noise.per_reset, noise.per_step
-        super().__init__(env, SimulatedDynamics(*parts, NO_MASKS))
+        super().__init__(env, SimulatedDynamics(*parts, NO_MASKS, inner._n_states))
         per_pair = max(noise.enough_for(2), 2)
         self._most, self._least = (2 * (size // per_pair) or 1 for size in (MOST_NOISE, LEAST_NOISE))
         self._guess, self._drawn, self._holding = self._least, 0, False
@@ -170,7 +170,7 @@ class SimulatedStandIn(StandIn):
         self._guess = self._least
 
     def stands_at(self, state: int) -> bool:
-        return True
+        return bool(self.inner._n_states == 1 or (self.inner.state and self.inner.state[0] == state))
 
     def settle(self, state: int, action: int, elapsed: int) -> None:
         if moves := int(self.dynamics.counts[1]):

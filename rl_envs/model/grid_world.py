@@ -1,6 +1,6 @@
 """Turn a map into the arguments of `MDP.from_outcomes`, for GridWorld-v0 and for map files alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,20 @@ from rl_envs.model.maps import read_map
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 CLIFF_REWARD = -100
+GoalReward = float | Sequence[float] | Mapping[Cell, float]
 
 
 def grid_arguments(
     layout: str | Iterable[str],
     slip: float = 0.0,
     step_reward: float = -1.0,
-    goal_reward: float = 0.0,
+    goal_reward: GoalReward = 0.0,
     hole_reward: float = -100.0,
     bump_reward: float = 0.0,
     wind: Sequence[int] = (),
     jumps: Iterable[tuple[Cell, Cell, float]] = (),
     gamma: float = 1.0,
+    slip_back: bool = False,
 ) -> Arguments:
     """The catalogue's `grid_world` explains the parameters, and has the same defaults."""
     grid = read_map(layout, wind, jumps)
@@ -39,7 +41,7 @@ def grid_arguments(
     state = np.arange(len(cells), dtype=np.int32)[:, None]
     target = _targets(grid.letters == b"#", grid.wind)
     on_entering = np.full(len(cells), checks.number("step_reward", step_reward))
-    on_entering[cells == b"G"] += checks.number("goal_reward", goal_reward)
+    on_entering[cells == b"G"] += _goal_rewards(goal_reward, grid.letters)
     on_entering[cells == b"H"] += checks.number("hole_reward", hole_reward)
     on_entering[cells == b"C"] = CLIFF_REWARD
     reward = on_entering[target] + checks.number("bump_reward", bump_reward) * (target == state)
@@ -47,7 +49,8 @@ def grid_arguments(
         target[row * width + column], reward[row * width + column] = to_row * width + to_column, paid
 
     action = np.arange(4)[:, None]
-    turns, chance = ([0, -1, 1], [1 - slip, slip / 2, slip / 2]) if slip else ([0], [1.0])
+    slips = [-1, 1, 2] if checks.flag("slip_back", slip_back) else [-1, 1]
+    turns, chance = ([0, *slips], [1 - slip] + [slip / len(slips)] * len(slips)) if slip else ([0], [1.0])
     travel = (action + turns) % 4
     columns: Any = [state[..., None], action, target[:, travel], np.array(chance), reward[:, travel]]
     del target, reward
@@ -62,6 +65,18 @@ def grid_arguments(
         "terminal": ~floor,
         "layout": grid,
     }
+
+
+def _goal_rewards(given: Any, letters: np.ndarray) -> float | list[float]:
+    """One reward for all goals, or one for each in reading order."""
+    if not isinstance(given, (Mapping, list, tuple, np.ndarray)):
+        return checks.number("goal_reward", given)
+    goals = [tuple(cell) for cell in np.argwhere(letters == b"G").tolist()]
+    by_cell = isinstance(given, Mapping)
+    if not (set(given) == set(goals) if by_cell else np.shape(given) == (len(goals),)):
+        cells = checks.listing(list(map(str, goals))) or "there are none"
+        raise ValueError(f"goal_reward must be a number, or one for each goal ({cells}), not {given!r:.60}")
+    return [checks.number("each goal_reward", paid) for paid in (map(given.get, goals) if by_cell else given)]
 
 
 def _targets(wall: np.ndarray, wind: Sequence[int]) -> np.ndarray:

@@ -39,32 +39,41 @@ class Noise(NamedTuple):
 
 @compiled
 class SimulatedDynamics(NamedTuple):
-    """Moves its own `state` in place. The loop's state is always 0, and the loop's draws are ignored."""
+    """Moves its own `state` in place. The loop's draws are ignored."""
 
     physics: Physics
     state: np.ndarray
-    observation: np.ndarray  # flat, and empty for Discrete(1)
+    observation: np.ndarray  # flat, and empty for a Discrete space
     noise: np.ndarray
     counts: np.ndarray  # the numbers used from `noise`, and the moves that used them
     per_reset: int
     per_step: int
     masks: np.ndarray  # empty
+    n_states: int  # of a Discrete space, or else 1
     gaussian: bool = False
 
     def reset(self, uniform: float, wanted: int) -> int:
         first = self.take(self.per_reset)
         self.physics.start(self.state, self.noise[first : self.counts[0]])
         self.physics.observe(self.state, self.observation)
-        return 0
+        return self.number()
 
     def step(self, state: int, action: int, uniform: float, normal: float) -> tuple[int, float, bool]:
         first = self.take(self.per_step)
         reward, terminated = self.physics.move(self.state, action, self.noise[first : self.counts[0]])
         self.physics.observe(self.state, self.observation)
-        return 0, reward, terminated
+        return self.number(), reward, terminated
 
     def mask(self, state: int, legal: np.ndarray) -> None:
         pass
+
+    def number(self) -> int:
+        """The loop's state, which it will use as an index."""
+        if self.n_states == 1:
+            return 0
+        if not 0 <= self.state[0] < self.n_states:
+            raise ValueError("the physics left the observation space")
+        return int(self.state[0])
 
     def take(self, count: int) -> int:
         """Count a move, and give the place of its first number."""

@@ -104,7 +104,7 @@ def test_copies_and_a_restored_state_carry_on_alike(name):
 def test_compiled_code_gives_the_same_bits(name, limit):
     plain, fast = seeded(name), seeded(name)
     found = stand_in(fast)
-    assert found.stands_at(0) and found.stands_at(7)
+    assert found.stands_at(0) == found.stands_at(7) == (found.dynamics.n_states == 1)
     assert found.dynamics.observation.dtype == fast.observation_space.dtype
     for count in 1, 2, 40_000, 33:
         actions = random_actions(plain, count)
