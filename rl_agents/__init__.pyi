@@ -89,3 +89,5 @@ from .planning import stationary_distribution as stationary_distribution
 from .planning import value_iteration as value_iteration
 from .plots import plot as plot
 from .policies.forms import PolicyLike as PolicyLike
+from .learning.control.ucbvi import UCBVI as UCBVI
+from .learning.control.posterior_sampling import PosteriorSampling as PosteriorSampling

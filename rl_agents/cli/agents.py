@@ -23,6 +23,8 @@ AGENTS = {
     "dyna-q": "DynaQ",
     "prioritized-sweeping": "PrioritizedSweeping",
     "optimistic-planning": "OptimisticPlanning",
+    "posterior-sampling": "PosteriorSampling",
+    "ucbvi": "UCBVI",
     "differential-q-learning": "DifferentialQLearning",
     "reinforce": "Reinforce",
     "actor-critic": "ActorCritic",

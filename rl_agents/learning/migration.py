@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents.learning.control.optimistic_planning import blank_plan
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.engine.run import Env
 from rl_agents.learning.engine.saving import Arrays
@@ -22,9 +23,12 @@ def from_format_1(kind: type, env: Env, parameters: dict[str, Any], arrays: Arra
         parameters["target"] = next(explorer for explorer in given if explorer is not None)
         parameters["explore"] = EpsilonGreedy(0.3) if given[1] is None else given[1]
     if "OptimisticPlanning" in names:
-        arrays["rule.optimistic"] = arrays["rule.hopes"]
-        plan = arrays["rule.plan"].dtype
-        plan.names = tuple("upper_bound" if name == "dream" else name for name in plan.names or ())
+        # Its counts and Q stay. The values that it explored by follow from the counts, in the next few steps.
+        plan, outcomes, shape = blank_plan(), arrays["rule.model.outcomes"], arrays["rule.hopes"].shape
+        plan.lowest, plan.highest = outcomes["reward"].min(initial=np.inf), outcomes["reward"].max(initial=-np.inf)
+        plan.ends = outcomes["terminated"].any()
+        arrays |= {f"rule.{name}": np.zeros(shape) for name in ("optimistic", "squares", "plain")}
+        arrays |= {"rule.best": np.zeros((shape[0], 2)), "rule.plan": np.asarray(plan)}
     if issubclass(kind, Predictor) and (domain := Domain.of_env(env)).advised is not None:
         # A predictor kept to Taxi's masks, so the policy that it has been evaluating is the masked one.
         masked = domain._replace(legal=domain.advised)

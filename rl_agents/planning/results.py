@@ -10,6 +10,7 @@ import numpy as np
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.files import write_policy
 from rl_agents.policies.labelled import Labelled, Source
+from rl_agents.policies.sb3 import steps_taken
 from rl_agents.spaces import Numbering
 from rl_envs.files.atomic import FileName
 
@@ -151,9 +152,7 @@ class Solution(Evaluation):
         number = self._observations.numbers(observation)
         if not self._by_step:
             return self._pick(self.policy[number]), None
-        step = np.zeros_like(number) if state is None else np.reshape(state[0], number.shape)
-        if episode_start is not None:
-            step = np.where(np.reshape(episode_start, number.shape), 0, step)
+        step = steps_taken(number, state, episode_start)
         return self._pick(self.policy[np.minimum(step, len(self.policy) - 1), number]), (step + 1,)
 
     def _pick(self, chosen: np.ndarray) -> np.ndarray:

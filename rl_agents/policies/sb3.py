@@ -21,6 +21,12 @@ def takes_masks(model: Any) -> bool:
     return "action_masks" in inspect.signature(model.predict).parameters
 
 
+def steps_taken(states: np.ndarray, state: Any, episode_start: Any) -> np.ndarray:
+    """For a `predict` that counts each episode's steps in its `state`."""
+    step = np.zeros_like(states) if state is None else np.reshape(state[0], states.shape)
+    return step if episode_start is None else np.where(np.reshape(episode_start, states.shape), 0, step)
+
+
 def _own_domain(model: Any, wanted: Domain) -> Domain:
     """What the model was trained on, as far as it says."""
     if hasattr(model, "observation_space") and hasattr(model, "action_space"):

@@ -41,7 +41,8 @@ class LearnedModel(NamedTuple):
         tried = Buffer(*buffer_parts(seen.clock, **pair))
         return cls(Buffer(*outcome), tried, np.zeros(shape, np.int64), *lists)
 
-    def add(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
+    def add(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> float:
+        """Count a step. Gives what it adds to the squared deviations of the outcome's rewards."""
         rows, index = self.outcomes.rows, self.leaving[state, action]
         if index == NONE:
             pair = self.tried.rows[claim(self.tried)]
@@ -58,7 +59,19 @@ class LearnedModel(NamedTuple):
             self.leaving[state, action] = self.arriving[next_state] = index
         self.tries[state, action] += 1
         rows[index].times += 1
-        rows[index].reward += (reward - rows[index].reward) / rows[index].times
+        away = reward - rows[index].reward
+        rows[index].reward += away / rows[index].times
+        return away * (reward - rows[index].reward)
+
+    def promote(self, state: int, action: int, next_state: int) -> None:
+        """Move an outcome to the head of its pair's list, so that the common ones are found soonest."""
+        rows, head = self.outcomes.rows, self.leaving[state, action]
+        before, index = NONE, head
+        while index != NONE and rows[index].next_state != next_state:
+            before, index = index, rows[index].next_leaving
+        if index != NONE and before != NONE:
+            rows[before].next_leaving, rows[index].next_leaving = rows[index].next_leaving, head
+            self.leaving[state, action] = index
 
     def recall(self, seen: Experience) -> int:
         """Draw a tried pair uniformly, then one of its outcomes by frequency. Gives the outcome's row."""
