@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents import notation
+from rl_agents.experiments.describing import described
 from rl_agents.experiments.design import Maker
 from rl_agents.learning.features.kinds import Aggregation, Bins, Fourier, TileCoding
 from rl_agents.learning.parts.exploration import UCB, EpsilonGreedy, Greedy, RoundRobin, Softmax
@@ -67,6 +68,8 @@ def grid(maker: Maker, name: str | None = None, /, **parameters: Any) -> dict[st
 
 def setting(key: str, value: Any) -> str:
     """A short label. An explorer or schedule shows only the fields that differ from its defaults."""
+    if isinstance(value, np.ndarray) and value.size > 10:
+        return f"{key}={described(value)[:-12]}"  # its shape, and a few digits of its digest
     if hasattr(value, "_field_defaults") and not isinstance(value, Constant):
         defaults = value._field_defaults.items()
         given = [setting(*item) for item in value._asdict().items() if item not in defaults]

@@ -32,8 +32,9 @@ GLOSSARY = """
 """
 documented = explaining(GLOSSARY)
 documented_linear = explaining(f"""{GLOSSARY}
-    - `features`: learn weights on these and not a table: `TileCoding()`, `Fourier()`, `Aggregation(groups)`,
-      an (S, d) array or an `Encoding`. A Box gets tile coding by default, or a table with `Bins(n)`.
+    - `features`: learn weights on these and not a table: `TileCoding()`, `Fourier(order)`,
+      `Aggregation(groups)`, an (S, d) array or an `Encoding`. A Box gets tile coding by default, or a
+      table with `Bins(n)`.
     - `initial`: the values to start from: one number, or a whole table or array of weights. On a Box,
       "optimistic" gives control what the first reward would add up to if it went on, and at least 0.
     - `behaviour`: a policy to follow instead, whose steps are corrected by importance sampling. It must

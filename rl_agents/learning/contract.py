@@ -35,7 +35,9 @@ BAD_STEPS: list[tuple[tuple[Any, ...], str]] = [  # the arguments of `observe`, 
 ]
 
 
-def check_learner(maker: Callable[..., Learner], *, unit_rewards: bool = False) -> None:
+def check_learner(
+    maker: Callable[..., Learner], *, unit_rewards: bool = False, box: str = "melon/MountainCar-v0"
+) -> None:
     """Check that a learner keeps the promises that ours do, or raise an AssertionError that says which not.
 
     Only the seed decides. Both loops and a split run agree bit for bit. Saving, copying and pickling carry
@@ -46,6 +48,8 @@ def check_learner(maker: Callable[..., Learner], *, unit_rewards: bool = False) 
       partial. It is given environments with 6 states, 3 actions, masks and a time limit.
     - `unit_rewards`: whether to keep the rewards from 0 to 1. They are Gaussian otherwise, unless the
       learner refuses those with a ValueError.
+    - `box`: one of our ids with a Box of observations. If the maker accepts it, the first three promises are
+      checked there too, or only there.
 
     >>> import rl_agents as rl
     >>> rl.check_learner(rl.QLearning)
@@ -53,21 +57,33 @@ def check_learner(maker: Callable[..., Learner], *, unit_rewards: bool = False) 
     Traceback (most recent call last):
     AssertionError: QLearning breaks the promise that only the seed decides: ...
     """
-    trial = Trial(maker, 0.0 if checks.flag("unit_rewards", unit_rewards) else NOISE)
-    agent = trial.make()
-    if not isinstance(agent, Learner):
-        raise TypeError(f"maker must make a Learner, not {agent!r}")
-    try:
-        agent.learn(LONG_RUN)
-    except ValueError:  # if the rewards were not the reason, it is raised again below
-        trial = Trial(maker, 0.0)
-    for check, promise, cause in PROMISES:
+    noise, refusals = 0.0 if checks.flag("unit_rewards", unit_rewards) else NOISE, []
+    for trial in Trial(maker, noise), Trial(maker, noise, box):
+        try:
+            agent = trial.make()
+        except (TypeError, ValueError) as refusal:
+            refusals.append(refusal)
+            continue
+        if not isinstance(agent, Learner):
+            raise TypeError(f"maker must make a Learner, not {agent!r}")
+        try:
+            agent.learn(0 if trial.box else LONG_RUN)
+        except ValueError:  # if the rewards were not the reason, it is raised again below
+            trial = Trial(maker, 0.0)
+        _check_promises(trial, type(agent).__name__)
+    if len(refusals) > 1:
+        raise refusals[0]
+
+
+def _check_promises(trial: "Trial", name: str) -> None:
+    for check, promise, cause in PROMISES[: 3 if trial.box else None]:
         try:
             check(trial)
         except Exception as error:
             found = error if isinstance(error, AssertionError) else f"it raised {error!r}"
             raise AssertionError(
-                f"{type(agent).__name__} breaks the promise that {promise}: {found}.\nLikely cause: {cause}."
+                f"{name} breaks the promise{trial.box and f', on {trial.box},'} that {promise}: {found}.\n"
+                f"Likely cause: {cause}."
             ) from error
 
 
@@ -76,8 +92,11 @@ class Trial(NamedTuple):
 
     maker: Callable[..., Learner]
     noise: float
+    box: str = ""  # the id to use instead
 
     def env(self) -> Env:
+        if self.box:
+            return gym.make(self.box, max_episode_steps=TIME_LIMIT)
         rng, shape = np.random.default_rng(0), (STATES, ACTIONS, 3)
         mask = np.ones(shape[:2], bool)
         mask[[0, 2, 2, 5], [0, 1, 2, 1]] = False
@@ -118,8 +137,9 @@ def _runs_agree(trial: Trial) -> None:
     _require_same(_snapshot(fast), _snapshot(split), "one call of learn and several")
     _require(fast.steps == LONG_RUN, f"learn({LONG_RUN}) took {fast.steps} steps")
     _require(fast.episodes >= LONG_RUN // TIME_LIMIT, "it ran past the time limit")
-    _require(np.array_equal(fast.V, plain.V, equal_nan=True), "the loops differ in V")
-    _require(np.array_equal(fast.policy, plain.policy), "the loops differ in their policy")
+    if not trial.box:
+        _require(np.array_equal(fast.V, plain.V, equal_nan=True), "the loops differ in V")
+        _require(np.array_equal(fast.policy, plain.policy), "the loops differ in their policy")
 
     done = fast.episodes
     _require_same(_snapshot(fast.learn(episodes=40)), _snapshot(plain.learn(episodes=40)), "the two loops")
@@ -223,7 +243,7 @@ def _snapshot(agent: Learner) -> dict[str, Any]:
             held[f"{root}.{path}"] = [array[field].tobytes() for field in array.dtype.names or [...]]
     env = copy.deepcopy(agent.env)
     held["the environment's state"] = env.get_wrapper_attr("state"), env.np_random.bit_generator.state
-    held["the environment's next steps"] = [env.step(0)[:4] for _ in range(TIME_LIMIT)]
+    held["the environment's next steps"] = [np.hstack(env.step(0)[:4]).tolist() for _ in range(TIME_LIMIT)]
     return held
 
 

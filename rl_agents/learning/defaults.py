@@ -29,8 +29,8 @@ OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
 # With no resets, only a long spell of exploring reaches the distant states.
 CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
 NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited
-GRADIENT_ALPHA = Harmonic(1000, start=0.05)
-GRADIENT_BETA = Polynomial(0.25, start=0.5, per_visit=True)
+GRADIENT_ALPHA = Harmonic(1000, start=0.2)
+GRADIENT_BETA = Harmonic(10_000, start=0.03)  # small at first, since the correction slows learning
 
 
 class Traits(NamedTuple):

@@ -68,7 +68,8 @@ def _marks(mdp: MDP, source: Any) -> Marks:
     if Q is not None:
         Q = np.where(mdp.mask & ~np.isnan(Q := table("Q", Q, 2)), Q, -np.inf)
     known = mdp.mask & ~np.isnan(V)[:, None]
-    if (optimal := getattr(source, "optimal_actions", None)) is not None:
+    # Under constraints the mixture matters, and no one action is optimal by itself.
+    if (optimal := getattr(source, "optimal_actions", None)) is not None and not hasattr(source, "prices"):
         return Marks(V, Q, known & (table("optimal_actions", optimal, 2) > 0), "optimal")
     greedy = None
     if Q is not None:

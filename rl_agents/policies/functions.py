@@ -57,7 +57,7 @@ def _shares(policy: Any, actions: Numbering, observation: Any) -> np.ndarray:
     predicts, shares = hasattr(policy, "predict"), np.zeros(actions.size)
     answer = policy.predict(observation, deterministic=True)[0] if predicts else policy(observation)
     for action, share in answer.items() if isinstance(answer, Mapping) else [(answer, 1.0)]:
-        shares[actions.number(action)] = share
+        shares[actions.number(int(action) if isinstance(action, np.bool_) else action)] = share
     if not (shares.min() >= 0 and abs(shares.sum() - 1) <= TOLERANCE):
         raise ValueError(
             f"the policy's probabilities must add up to 1, but at {observation} they are {answer}"

@@ -17,6 +17,7 @@ from rl_agents.learning.parts.exploration import epsilon_greedy, explorer
 from rl_agents.learning.parts.storage import stores
 from rl_envs import checks
 
+LEVEL_VARIANCE = 1e8  # no penalty on an arm's mean level, or one that pays well above 0 would be underrated
 MOST_ENTRIES = 10**8  # of all the arms' matrices
 
 
@@ -96,8 +97,10 @@ class LinearBandit(Learner):
 
     def _explore_by(self, width: float, ridge: float, draws: bool) -> None:
         arms = self.shape[1]
-        rows, size, _ = self._basis_for_matrices(math.isqrt(MOST_ENTRIES // arms))
-        covariance = np.repeat(np.eye(size)[..., None] / checks.positive("ridge", ridge), arms, axis=2)
+        rows, size, constant = self._basis_for_matrices(math.isqrt(MOST_ENTRIES // arms))
+        prior = np.eye(size) / checks.positive("ridge", ridge)
+        prior += 0 if constant is None else LEVEL_VARIANCE * np.outer(constant, constant)
+        covariance = np.repeat(prior[..., None], arms, axis=2)
         policy = self.exploring(Uncertainty(rows, covariance, np.zeros(arms), width, draws))
         self.use(
             RidgeRule(LinearQ(np.zeros((size, arms)), rows, np.zeros(arms)), policy, np.zeros(size)), memory=1
@@ -109,7 +112,7 @@ class LinUCB(LinearBandit):
     """Fits each arm's reward as a linear function of the context, and pulls the best upper confidence bound.
 
     - `c`: how many standard errors to add, if the noise has a standard deviation of 1.
-    - `ridge`: the penalty on the squares of the weights.
+    - `ridge`: the penalty on the squares of the weights, apart from an arm's mean level.
     - `features`: by default the observation itself and a 1, or on a finite space one for each state.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs

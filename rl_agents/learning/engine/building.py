@@ -242,6 +242,11 @@ class RuleBuilder(RemembersArguments):
         return Domain.of_env(self.env)
 
     def _fill(self, name: str, table: Any, values: Any) -> None:
+        if self.run.box and np.ndim(values) and self.run.sensor.scale.adapts and not self.seen.clock["steps"]:
+            raise ValueError(
+                f"an array for {name} means nothing until this agent has scaled unbounded observations: "
+                "give the features a finite low and high, or carry on from a copy of the other agent"
+            )
         if isinstance(table, LinearValues) and self._basis:
             table, constant = weights_of(table), self._basis.constant
             if isinstance(values, (int, float, np.number)) and values != 0:

@@ -57,6 +57,15 @@ class FixedPolicyRun(Run):
         for policy, table in self.on_box:
             if policy:
                 table[state] = policy(self.observations.latest)
+        target, behaviour = (self.on_box[end][1][state] for end in (0, -1))
+        if (
+            len(self.on_box) > 1
+            and (uncovered := (target > 0) & (behaviour == 0) & self.seen.legal[state]).any()
+        ):
+            raise ValueError(
+                f"the behaviour never takes action {self.actions.element(int(uncovered.argmax()))} at "
+                f"{self.observations.latest}, but the policy does"
+            )
 
     def note_mask(self, state: int, mask: Any) -> None:
         if self.box:

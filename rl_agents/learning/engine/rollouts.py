@@ -8,7 +8,6 @@ from rl_agents.learning.engine import training
 from rl_agents.learning.engine.core import rule
 from rl_agents.learning.engine.run import Env, Run
 from rl_agents.learning.features.linear import LinearValues, tabulated
-from rl_agents.learning.features.sensing import CALIBRATION
 from rl_agents.learning.parts.experience import Experience, first_best
 
 
@@ -31,7 +30,7 @@ def greedy_returns(
         raise ValueError(f"{env} has other spaces than the environment that the agent learns on")
     run = Run(env, seed, features)
     if run.box:
-        run.sensor, run.seen.clock["steps"] = run.sensor._replace(scale=trained.sensor.scale), CALIBRATION
+        run.sensor = run.sensor._replace(scale=trained.sensor.scale._replace(adapts=False))
     if isinstance(scores, LinearValues) and run.slotted:
         scores = scores._replace(rows=run.sensor.states.rows)
     elif run.slotted:

@@ -8,6 +8,7 @@ import json
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.lib.recfunctions import repack_fields
 
 from rl_agents.learning.engine.run import Env, Run
@@ -111,11 +112,16 @@ def identity(env: Env) -> dict[str, Any]:
     except ValueError:
         digest = None
     return {
-        "observation_space": str(env.observation_space),
+        "observation_space": _space(env.observation_space),
         "action_space": str(env.action_space),
         "model": digest,
         "id": inner.spec.id.removeprefix("melon/") if inner.spec else type(inner).__name__,
     }
+
+
+def _space(space: Any) -> str:
+    """A Box would print by NumPy's options, and so differently in another program."""
+    return f"Box({space.low.tolist()}, {space.high.tolist()})" if isinstance(space, Box) else str(space)
 
 
 def checksum(header: dict[str, Any], arrays: Arrays) -> str:

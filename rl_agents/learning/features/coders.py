@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rl_agents.learning.features.kinds import Bins, Fourier, TileCoding
-from rl_agents.learning.parts.storage import record, stores
+from rl_agents.learning.parts.storage import stores
 from rl_envs.jit import compiled
 from rl_envs.jit.marks import methods
 
 UNBOUNDED = 1e30  # spaces often give the largest float for a bound that they lack
+CALIBRATION = 1000  # the observations that set the scale of an unbounded dimension
+SCALED = TileCoding, Fourier, Bins
 SPREADS = 1.5  # of an unbounded dimension, so many standard deviations each way get 70% of the cells
 MAX_FEATURES, MAX_DENSE = 10**7, 10**5
 # By the most dimensions: tilings and tiles. Each further dimension multiplies the cells, so they get coarser.
@@ -31,26 +33,21 @@ class Scale(NamedTuple):
     gain: np.ndarray  # 1 over the width, or 0 if unbounded
     mean: np.ndarray
     squares: np.ndarray  # the sum of squared deviations
-    counted: Any
+    counted: np.ndarray
     unit: np.ndarray
+    adapts: bool
 
     @classmethod
     def of(cls, features: Any, low: np.ndarray, high: np.ndarray) -> "Scale":
-        if isinstance(features, (TileCoding, Fourier, Bins)):
+        if isinstance(features, SCALED):
             low = low if features.low is None else _each("low", features.low, len(low))
             high = high if features.high is None else _each("high", features.high, len(high))
             if (low > high).any():
                 raise ValueError(f"low must not be above high, but they are {low} and {high}")
         bounded = np.maximum(np.abs(low), np.abs(high)) < UNBOUNDED
         low, high = np.where(bounded, low, 0.0), np.where(bounded, high, 0.0)
-        return cls(
-            low,
-            (high > low) / np.where(high > low, high - low, 1),
-            np.zeros(len(low)),
-            np.zeros(len(low)),
-            record(n=int),
-            np.zeros(len(low)),
-        )
+        gain, scaled = (high > low) / np.where(high > low, high - low, 1), isinstance(features, SCALED)
+        return cls(low, gain, *(np.zeros(len(low)) for _ in range(4)), scaled and not bounded.all())  # type: ignore[call-arg]
 
     def apply(self, observation: np.ndarray) -> None:
         for axis in range(len(observation)):
@@ -59,16 +56,18 @@ class Scale(NamedTuple):
                 share = (observation[axis] - self.low[axis]) * self.gain[axis]
             elif self.squares[axis] > 0:
                 away = observation[axis] - self.mean[axis]
-                spread = SPREADS * SPREADS * self.squares[axis] / self.counted.n
+                spread = SPREADS * SPREADS * self.squares[axis] / self.counted[axis]
                 share += 0.5 * away / math.sqrt(away * away + spread)
             self.unit[axis] = min(max(share, 0.0), BELOW_1)
 
     def note(self, observation: np.ndarray) -> None:
-        self.counted.n += 1
-        for axis in range(len(observation)):
-            away = observation[axis] - self.mean[axis]
-            self.mean[axis] += away / self.counted.n
-            self.squares[axis] += away * (observation[axis] - self.mean[axis])
+        """Each dimension takes its first observations after the one at which it began to vary."""
+        for axis in range(len(observation) * self.adapts):
+            away, counted = observation[axis] - self.mean[axis], self.counted[axis]
+            if counted < CALIBRATION and (counted != 1 or away != 0):
+                self.counted[axis] += 1
+                self.mean[axis] += away / (counted + 1)
+                self.squares[axis] += away * (observation[axis] - self.mean[axis])
 
 
 @compiled
@@ -140,14 +139,23 @@ def coder_of(features: Any, dimensions: int) -> Any:
     if isinstance(features, Fourier):
         size = _limited((features.order + 1) ** dimensions, MAX_DENSE, features)
         return FourierCoder(size, size, features.order, np.zeros(size))
+    if isinstance(features, type):
+        raise TypeError(f"features must be made: call {features.__name__}(...)")
     if features is RAW:
         return RawCoder(dimensions + 1, dimensions + 1)
     if isinstance(features, tuple) and "encode" in methods(type(features)) and hasattr(features, "size"):
         size = _limited(getattr(features, "size", 0), MAX_DENSE, features)
+        try:
+            with np.errstate(all="ignore"):
+                features.encode(np.zeros(dimensions), np.zeros(size))  # type: ignore[attr-defined]
+        except IndexError as error:
+            raise ValueError(
+                f"{features} is given {dimensions} numbers and has room for {size}: {error}"
+            ) from error
         return UsersCoder(size, size, features)
     raise TypeError(
-        "features must be TileCoding(), Fourier(), Bins() for a Box, Aggregation() or an (S, d) array for a "
-        f"finite space, or a NamedTuple under @compiled with `size` and `encode`, not {features!r:.100}"
+        "features must be TileCoding(), Fourier(order), Bins(n) for a Box, Aggregation(groups) or an (S, d) "
+        f"array for a finite space, or a compiled NamedTuple with `size` and `encode`, not {features!r:.100}"
     )
 
 

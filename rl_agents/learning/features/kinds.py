@@ -74,7 +74,7 @@ class Fourier(NamedTuple):
     (16, 3)
     """
 
-    order: int = 3
+    order: int
     low: Bound = None
     high: Bound = None
 
@@ -107,7 +107,7 @@ class Bins(NamedTuple):
     (400, 3)
     """
 
-    n: Counts = 10
+    n: Counts
     low: Bound = None
     high: Bound = None
 

@@ -14,7 +14,6 @@ from rl_agents.learning.parts.experience import Experience
 from rl_agents.learning.parts.storage import MARGIN, stores
 from rl_envs.jit import compiled
 
-CALIBRATION = 1000  # the steps that set the scale of an unbounded dimension
 # Slots 0 and 1 hold a step that does not follow on from the episode under way. An episode starts at slot 2.
 ASIDE, FIRST = 0, 2
 LARGEST = 1e150  # of an observation, so that its square is finite
@@ -90,12 +89,12 @@ class Sensor(NamedTuple):
     states: Any  # Cells or Slots
     seen: Experience
     incoming: np.ndarray  # the observation to number
-    latest: np.ndarray  # where the latest step led
+    latest: np.ndarray  # where the latest step led, or where the episode starts
     optimism: Optimism
 
     def started(self, dynamics: Any, state: int) -> int:
         self.receive(dynamics.observation)
-        return self.number(FIRST)
+        return self.first()
 
     def moved(self, dynamics: Any, state: int, after: int, terminated: bool) -> int:
         if terminated:  # nothing is read from where an episode ends
@@ -107,20 +106,27 @@ class Sensor(NamedTuple):
         """The step to `incoming` is about to be learned from."""
         if self.seen.clock.steps == 0:
             self.optimism.begin(reward)
+        self.scale.note(self.latest)
         if not terminated:
-            for axis in range(len(self.latest)):
-                self.latest[axis] = self.incoming[axis]
-            if self.seen.clock.steps < CALIBRATION:
-                self.scale.note(self.incoming)
+            self.keep()
+
+    def keep(self) -> None:
+        for axis in range(len(self.latest)):
+            self.latest[axis] = self.incoming[axis]
 
     def find(self) -> int:
         """The state of `incoming`, as an observation to act in."""
         if self.seen.clock.length == 0:
-            return self.number(FIRST)
+            return self.first()
         for axis in range(len(self.latest)):
             if self.latest[axis] != self.incoming[axis]:
                 return self.number(ASIDE)
         return self.seen.clock.state
+
+    def first(self) -> int:
+        state = self.number(FIRST)
+        self.keep()
+        return state
 
     def receive(self, observation: np.ndarray) -> None:
         for axis in range(len(observation)):

@@ -40,10 +40,10 @@ class TDCRule(NamedTuple):
 class TDC(Predictor):
     """TD(0) with a correction that makes it converge off-policy too, to the same values.
 
-    - `beta`: the step size of its estimate of the TD errors. It should be larger than alpha.
+    - `beta`: the step size of its estimate of the TD errors. The smaller it is, the more TDC is like TD.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
-    >>> agent = rl.TDC(gym.make("LongWalk-v0"), features=rl.Aggregation(10), seed=0).learn(500_000)
+    >>> agent = rl.TDC(gym.make("LongWalk-v0"), features=rl.Aggregation(10), seed=0).learn(2_000_000)
     >>> agent.weights[[0, -1]].round(1)
     array([-0.7,  0.7])
     """

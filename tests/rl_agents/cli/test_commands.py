@@ -82,7 +82,7 @@ def test_agents_by_text():
     [
         ("compare Watermelom-v0", "did you mean 'Watermelon-v0'"),
         ("compare watermelon", "did you mean 'Watermelon-v0'"),
-        ("compare CartPole-v1", "DiscretizeObservation"),
+        ("compare Pendulum-v1", "DiscretizeAction"),
         ("compare Watermelon-v0 -a qlearning", "did you mean 'q-learning'"),
         ("compare Watermelon-v0 -a sarsa:alfa=1", "no parameter 'alfa'"),
         ("compare Watermelon-v0 -a sarsa:alpha=2", "alpha must be"),
@@ -97,7 +97,7 @@ def test_agents_by_text():
         ("conpare", "compare"),
         ("train Watermelon-v0 --resume nothing.npz", "nothing.npz"),
         ("train Watermelon-v0 --save no/folder.npz", "no folder"),
-        ("train Watermelon-v0 -a sarsa:n=[1,2]", "one tabular agent"),
+        ("train Watermelon-v0 -a sarsa:n=[1,2]", "one of our agents"),
     ],
 )
 def test_bad_input_is_one_line_and_a_failure(melon, line, message):

@@ -13,6 +13,7 @@ from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.parts.randomness import seeded, seeded_at_once
 from rl_envs import seeding
 
+WITHOUT_A_LIVE_TABLE = {"OptimisticPlanning", "LSTD", "LinUCB", "LinearThompson"}
 SEEDS = [0, 1, 2**32 - 1, 2**32, 2**64 - 1, *range(100, 135)]  # five to a batch
 
 
@@ -31,7 +32,7 @@ def assert_same(name, agents, env_arguments=None, env=None, **budget):
     assert together.optimum == alone.optimum
 
 
-@pytest.mark.parametrize("name", sorted(set(AGENTS.values()) - {"OptimisticPlanning"}))
+@pytest.mark.parametrize("name", sorted(set(AGENTS.values()) - WITHOUT_A_LIVE_TABLE))
 def test_every_learner(name):
     maker = getattr(rl, name)
     assert many_seeds.can_copy(maker, maker(gym.make("RiverSwim-v0")), SEEDS)

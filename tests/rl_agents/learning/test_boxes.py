@@ -159,7 +159,11 @@ def test_the_defaults_ignore_the_scale_of_rewards_and_observations():
 
 def test_linucb_is_ridge_regression_with_a_bonus():
     env, rng = gym.make("ContextualBandit-v0", dimensions=3, arms=4), np.random.default_rng(0)
-    agent, A, b = rl.LinUCB(env, c=1.5, ridge=2), np.tile(2 * np.eye(4), (4, 1, 1)), np.zeros((4, 4))
+    agent, A, b = (
+        rl.LinUCB(env, c=1.5, ridge=2),
+        np.tile(np.diag([1e-8, 2, 2, 2]), (4, 1, 1)),
+        np.zeros((4, 4)),
+    )
     for step, context in enumerate(rng.normal(size=(300, 3))):
         x, reward = np.append(1, context), rng.normal()
         bounds = np.linalg.solve(A, b[..., None])[..., 0] @ x + 1.5 * np.sqrt(np.linalg.solve(A, x) @ x)
@@ -167,15 +171,16 @@ def test_linucb_is_ridge_regression_with_a_bonus():
         assert bounds[arm] == pytest.approx(bounds.max()), step
         agent.observe(context, arm, reward, context)
         A[arm], b[arm] = A[arm] + np.outer(x, x), b[arm] + reward * x
-    np.testing.assert_allclose(agent.weights.T, np.linalg.solve(A, b[..., None])[..., 0])
+    np.testing.assert_allclose(agent.weights.T, np.linalg.solve(A, b[..., None])[..., 0], atol=1e-6)
 
 
 def test_thompson_pulls_each_arm_with_its_chance_of_being_best():
     from scipy.stats import norm
 
     agent, context = rl.LinearThompson(gym.make("ContextualBandit-v0", dimensions=1, arms=2), seed=0), [2.0]
-    agent.observe(context, 0, 3.0, context)
-    chance = norm.cdf(3 * 5 / 6 / np.sqrt(5 / 6 + 5))  # x.x is 5
+    agent.observe(context, 0, 103.0, context)
+    agent.observe(context, 1, 102.0, context)
+    chance = norm.cdf(1 / np.sqrt(2))  # each mean is known to within the noise
     assert np.mean([agent.act(context) == 0 for _ in range(5000)]) == pytest.approx(chance, abs=0.02)
 
 
@@ -211,6 +216,41 @@ def test_a_users_rule_takes_features():
     assert Own(gym.make(CAR), rule=TabularRule, features=rl.Bins(5), seed=0).learn(100).Q.min() < 0
     with pytest.raises(TypeError, match=r"alpha\.move"):
         Own(gym.make(CAR), rule=TabularRule).learn(100)
+    rl.check_learner(partial(rl.TD, features=Products()))
+
+
+class OneStep(gym.Env):
+    """The sign of a number says which action pays. The first `quiet` episodes show only 0."""
+
+    observation_space, action_space = gym.spaces.Box(-np.inf, np.inf, (1,)), gym.spaces.Discrete(2)
+
+    def __init__(self, quiet=0, offset=0):
+        self.quiet, self.offset = quiet, offset
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.quiet -= 1
+        self.x = self.np_random.normal(size=1) * (self.quiet < 0)
+        return self.x, {}
+
+    def step(self, action):
+        return self.x, self.offset + self.x[0] * (2 * action - 1), True, False, {}
+
+
+@pytest.mark.parametrize(
+    ("maker", "quiet", "offset"),
+    [(rl.QLearning, 0, 0), (rl.QLearning, 1500, 0), (rl.LinUCB, 0, 50), (rl.LinearThompson, 0, 50)],
+)
+def test_one_step_episodes_a_quiet_start_and_high_rewards_hide_nothing(maker, quiet, offset):
+    agent = maker(OneStep(quiet, offset), seed=0).learn(6000)
+    assert agent.predict([[-1], [1]])[0].tolist() == [0, 1]
+
+
+def test_what_would_mislead_on_a_box_is_refused():
+    with pytest.raises(ValueError, match="never takes action 1"):
+        rl.TD(gym.make(CAR), lambda x: x[0] < 0, behaviour=lambda x: 0).learn(1)
+    with pytest.raises(ValueError, match="low and high"):
+        rl.Sarsa(gym.make(POLE), initial=np.ones((10_000, 2)))
 
 
 @pytest.mark.parametrize("bad", [0.5, [0.1, 0.2, 0.3], [np.nan, 0], [0, np.inf], "ab", None])
@@ -238,5 +278,6 @@ def test_what_a_box_cannot_have_is_refused():
 
 def test_a_saved_agent_keeps_the_defaults_that_it_had(tmp_path):
     rl.SarsaLambda(gym.make(POLE), seed=0).learn(100).save(tmp_path / "agent")
-    found = rl.load(tmp_path / "agent", gym.make("CartPole-v1")).learn(10).parameters
+    with np.printoptions(precision=2):
+        found = rl.load(tmp_path / "agent", gym.make("CartPole-v1")).learn(10).parameters
     assert (found["features"][:2], found["trace"]) == ((16, (4, 4, 4, 4)), "true_online")

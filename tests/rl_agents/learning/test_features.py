@@ -117,6 +117,12 @@ def test_the_long_walks_fixed_points():
     np.testing.assert_allclose(returns.weights[[0, -1]], [-0.830053, 0.830053], atol=0.01)
 
 
+def test_lstd_ignores_the_scale_of_each_feature():
+    lines = [np.column_stack([np.ones(1000), np.arange(1000) * by]) for by in (1, 1e-3)]
+    wide, narrow = (rl.LSTD(gym.make("LongWalk-v0"), features=x, seed=0).learn(20_000).V for x in lines)
+    np.testing.assert_allclose(wide, narrow, atol=1e-9)
+
+
 def test_divergence_is_an_error_and_leaves_finite_weights():
     settings = {"behaviour": baird.BEHAVIOUR, "features": baird.FEATURES, "initial": baird.FIRST_WEIGHTS}
     td = rl.TD(gym.make("Baird-v0"), baird.TARGET, alpha=0.05, seed=0, **settings)

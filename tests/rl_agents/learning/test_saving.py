@@ -64,8 +64,9 @@ def test_files_of_format_1_hold_what_the_release_read_and_carry_on_as_it_did(fil
     assert_holds(again, values["stored"])
 
 
-def test_every_learner_has_a_stored_file():
-    assert {file.stem for file in STORED.glob("*.npz")} == set(AGENTS.values())
+def test_every_released_learner_has_a_stored_file():
+    newer = {"LSTD", "TDC", "LinUCB", "LinearThompson"}
+    assert {file.stem for file in STORED.glob("*.npz")} == set(AGENTS.values()) - newer
 
 
 @pytest.mark.parametrize("name", ["table-DynaQ", "gambler-MonteCarlo"])
