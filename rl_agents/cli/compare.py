@@ -12,7 +12,6 @@ from rl_agents.cli.arguments import (
     Columns,
     Encoding,
     EnvArguments,
-    EnvName,
     Gamma,
     make_env,
     settings,
@@ -42,7 +41,13 @@ def register(app: typer.Typer) -> None:
 
 
 def compare(
-    env: EnvName,
+    envs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="ENV...",
+            help="An id from `melon list` or Gymnasium, or a model file. Several give normalised scores.",
+        ),
+    ],
     agent: Annotated[
         list[str] | None,
         typer.Option(
@@ -64,6 +69,10 @@ def compare(
         typer.Option("--log/--linear", help="How to space them. Default: log for tables, by steps."),
     ] = None,
     gamma: Gamma = None,
+    horizon: Annotated[
+        int | None, typer.Option(help="End episodes after so many steps, and score their total.")
+    ] = None,
+    average: Annotated[bool, typer.Option("--average", help="Score the reward per step.")] = False,
     rollouts: Annotated[
         int | None, typer.Option(help="Greedy episodes at each checkpoint. Default: a few on a Box.")
     ] = None,
@@ -72,7 +81,7 @@ def compare(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="A folder for the results; the same command resumes.")
+        Path | None, typer.Option(help="A folder for the results; a later command resumes or adds to it.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
@@ -84,16 +93,20 @@ def compare(
     from rl_envs.wrappers import time_limit
 
     env_arg = with_table(env_arg, column, encoding)
-    sample = make_env(env, env_arg)
+    samples = [make_env(name, env_arg) for name in envs]
+    # Of several, the one that needs the most steps sets the defaults.
+    env, sample = max(zip(envs, samples, strict=True), key=lambda pair: defaults(pair[1])[1])
     usual, usual_steps, usual_seeds = defaults(sample)
+    several = len(envs) > 1
     texts, seeds = agent or usual, usual_seeds if seeds is None else seeds
     bandit = usual in (BANDITS, DRIFTING, CONTEXTUAL)
     if rollouts is None and usual == LINEAR and time_limit(sample):
         rollouts = 10 if stand_in(sample) else 1
     steps = usual_steps if steps is None and episodes is None else steps
     makers: dict[str, Any] = {}
+    shared_gamma = gamma if several or horizon or average else discount(sample, gamma)
     for text in texts:
-        for name, maker in parse(text, discount(sample, gamma), brief=not agent and not bandit).items():
+        for name, maker in parse(text, shared_gamma, brief=not agent and not bandit).items():
             if makers.setdefault(name, maker) is not maker:
                 raise ValueError(f"the agent {name!r} is listed twice")
     sizes: dict[str, Any] = {
@@ -102,20 +115,22 @@ def compare(
         "seeds": seeds,
         "checkpoints": checkpoints,
         "gamma": gamma,
+        "horizon": horizon,
     } | ({} if rollouts is None else {"rollouts": rollouts})
-    command = ["melon", "compare", env, *(f"--agent={text}" for text in agent or [])]
+    command = ["melon", "compare", *envs, *(f"--agent={text}" for text in agent or [])]
     command += [f"--env-arg={pair}" for pair in env_arg]
     command += [f"--{name}={value}" for name, value in sizes.items() if value is not None]
     if log is None:
         log = episodes is None and not bandit and usual != LINEAR
-    command.append("--log" if log else "--linear")
+    command += ["--average"] * average + ["--log" if log else "--linear"]
 
     with compile_notice((env, env_arg, texts[1:]) if texts[1:] and workers != 1 else None):
         results = rl.compare(
-            env,
+            envs if several else env,
             makers,
             **sizes,
             log=log,
+            average=average,
             env_arguments=settings(env_arg),
             workers=workers,
             scheduler=scheduler,
@@ -124,9 +139,11 @@ def compare(
             command=shlex.join(command),
         )
     if not as_json:
-        print_table(env, results)
+        print_table(", ".join(envs), results)
     if out:
-        plot = out.expanduser() / "curves.png"
+        plot = out.expanduser() / ("profile.png" if several else "curves.png")
+    elif several:
+        plot = write_new(picture_name("profile"), results.plot_profile().savefig)
     else:
         plot = write_new(picture_name(f"{env}-compare"), results.plot().savefig)
     if as_json:
@@ -167,17 +184,32 @@ def print_table(env: str, results: "Results") -> None:
     from rl_agents.experiments.frames import MEASURES
 
     about = results.settings
-    measures = results.measures[:3] if "regret" in results.frame else results.headline
+    measures = results.measures[:3] if results.is_bandit else results.headline
+    if "regret" in results.measures and "regret" not in measures:
+        measures = [*measures, "regret"]
     shared, own = captions.agent_settings(about)
-    table = Table("agent", *(MEASURES[name] for name in measures), box=box.SIMPLE_HEAD, pad_edge=False)
+    columns = [(MEASURES.get(name, name), name, results.summary()) for name in measures]
+    if results.by_env:
+        columns = [("interquartile mean", "score", results.summary(statistic="iqm"))]
+        columns += [(name, "score", part.summary()) for name, part in results.by_env.items()]
+    table = Table("agent", *(heading for heading, *_ in columns), box=box.SIMPLE_HEAD, pad_edge=False)
     if differ := any(own.values()):
         table.add_column("settings")
-    for name, row in results.summary().iterrows():
-        cells = [captions.with_interval(row[m], row[f"{m}_low"], row[f"{m}_high"]) for m in measures]
+    for name in about["agents"]:
+        cells = [
+            captions.with_interval(*rows.loc[name, [m, f"{m}_low", f"{m}_high"]]) for _, m, rows in columns
+        ]
         table.add_row(name, *cells, *[", ".join(own[name])] * differ)
-    optimum = "" if results.optimum is None else f", optimal value {results.optimum:.6g}"
+    facts = [
+        "scores from 0, the uniform policy, to 1, the optimum"
+        if results.by_env
+        else f"gamma {about['gamma']:g}"
+    ]
+    facts += [f"horizon {about['horizon']:,}"] if "horizon" in about else []
+    facts += ["reward per step"] if "average" in about else []
+    facts += [] if results.optimum is None else [f"optimal value {results.optimum:.6g}"]
     budget = f"{about['checkpoints'][-1]:,} {results.unit}s"
-    print(f"{env}: gamma {about['gamma']:g}{optimum}")
+    print(f"{env}: {', '.join(facts)}")
     print(f"Means of {len(about['seeds']):,} seeds after {budget}, with 95% intervals")
     if shared:
         print(captions.shared_line(shared))
@@ -193,4 +225,6 @@ def _as_json(results: "Results") -> dict[str, Any]:
         return [{name: finite(value) for name, value in row.items()} for row in rows]
 
     tables = {"summary": records(results.summary()), "differences": records(results.differences())}
+    if results.by_env:
+        tables["iqm"] = records(results.summary(statistic="iqm"))
     return {"settings": results.settings, "optimum": finite(results.optimum)} | tables

@@ -94,12 +94,14 @@ def _until_interrupt() -> Iterator[Callable[[Any], bool]]:
 def _report(learner: Any) -> None:
     import rl_agents as rl
     from rl_agents.experiments.scoring import Scorer
+    from rl_agents.experiments.time_dependent import schedule_of
     from rl_envs.wrappers import time_limit
 
     print(f"{type(learner).__name__} after {learner.steps:,} steps and {learner.episodes:,} episodes")
     if len(returns := learner.history.returns[-100:]):
         print(f"Mean return of the last {len(returns)} episodes: {returns.mean():.6g}")
-    if (scorer := Scorer.of(learner.env, learner.gamma)) is None:
+    schedule = schedule_of(learner, learner.shape[0])
+    if (scorer := Scorer.of(learner.env, learner.gamma, None if schedule is None else len(schedule))) is None:
         if (
             learner.run.box
             and learner.gamma

@@ -21,7 +21,7 @@ def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[
         own[name] = [
             _setting(key, value)
             for key, value in about.items()
-            if (value != settings["gamma"] if key == "gamma" else _tells(key, value, peers))
+            if (settings["gamma"] not in (value, None) if key == "gamma" else _tells(key, value, peers))
         ]
     planners = [name for name, about in agents.items() if about["class"] == "ValueIteration"]
     learners = [texts for name, texts in own.items() if name not in planners]

@@ -1,39 +1,16 @@
-"""`compare`: set an experiment up, run what is not yet done, and gather the results."""
+"""`compare`: check the arguments, and run an experiment on each environment."""
 
-import contextlib
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
-from rl_agents.experiments import external_agents, folder
-from rl_agents.experiments.describing import described, described_external
-from rl_agents.experiments.design import (
-    MAX_ROWS,
-    Budget,
-    EnvSource,
-    Maker,
-    batches,
-    named_makers,
-    seed_list,
-    with_gamma,
-)
-from rl_agents.experiments.fingerprints import fingerprint
-from rl_agents.experiments.frames import gathered
+from rl_agents.experiments import suites
+from rl_agents.experiments.design import MAX_ROWS, Budget, Maker, named_makers, seed_list
+from rl_agents.experiments.experiment import Experiment, Plan
+from rl_agents.experiments.folder import Folder
+from rl_agents.experiments.frames import own_measures
+from rl_agents.experiments.probes import Measures
 from rl_agents.experiments.results import Results
-from rl_agents.experiments.runs import Task
-from rl_agents.experiments.scoring import Scorer
-from rl_agents.experiments.variants import Variant
-from rl_agents.experiments.workers import finished
-from rl_agents.learning.control.value_iteration import ValueIteration
-from rl_agents.learning.engine import many_seeds
-from rl_agents.learning.engine.learner import Learner
-from rl_agents.learning.engine.predictor import Predictor
-from rl_agents.learning.parts.experience import Experience
-from rl_agents.problems import discount
-from rl_agents.progress import progress_bar
-from rl_agents.spaces import shape_of
 from rl_envs import checks
 
 
@@ -47,6 +24,9 @@ def compare(
     checkpoints: int | Iterable[int] = 20,
     log: bool = False,
     gamma: float | None = None,
+    horizon: int | None = None,
+    average: bool = False,
+    measures: Measures | None = None,
     rollouts: int = 0,
     env_arguments: Mapping[str, Any] | None = None,
     workers: int | None = None,
@@ -57,8 +37,9 @@ def compare(
 ) -> Results:
     """Train each agent once for each seed, and measure it at the checkpoints.
 
-    - `env`: an id, a model file, an `MDP`, an environment to copy, or a function that makes one. A function
-      with a `seed` parameter gets each run's seed, so runs can face different problems.
+    - `env`: an id, a model file, an `MDP`, an environment to copy, or a function that makes an environment
+      or an `MDP`. A function with a `seed` parameter gets each run's seed, so runs can face different
+      problems. A list of these, or a mapping from names to them, gives normalised scores over all.
     - `agents`: names mapped to makers `(env, seed=) -> agent`, such as classes, partials or a `grid`.
     - `steps`: the budget of one run, in steps.
     - `episodes`: the budget in episodes instead.
@@ -67,11 +48,16 @@ def compare(
     - `log`: whether to space a number of checkpoints evenly on a logarithmic axis.
     - `gamma`: the discount that all are scored with; by default the problem's own. If given, it also goes
       to each maker that takes one and has none.
+    - `horizon`: end episodes after this many steps, and score the total over them, at gamma 1 by default.
+      Policies may then depend on the step. It goes to the makers as `gamma` does.
+    - `average`: whether to score the reward per step: in the long run, or over the horizon.
+    - `measures`: names mapped to functions of the agent, each giving a number at every checkpoint.
     - `rollouts`: how many greedy episodes to try at each checkpoint, which scores a problem with no model.
-    - `env_arguments`: keywords for making the environment.
+    - `env_arguments`: keywords for making the environment, or each of them.
     - `workers`: how many cores to use; by default all. It does not change the results.
     - `scheduler`: the address of a Dask cluster to use instead, with the same results.
-    - `out`: a folder that keeps finished runs, so that the same call resumes, and gets the results.
+    - `out`: a folder that keeps finished runs, and gets the results. The same call resumes, and with
+      more agents, seeds or environments it runs only what is new.
     - `progress`: whether to show a progress bar.
     - `command`: a command line that repeats this call, for the folder's record.
 
@@ -80,85 +66,29 @@ def compare(
     >>> results = rl.compare("CliffGrid-v0", agents, episodes=200, seeds=5, workers=1)
     >>> results.summary()["return"].idxmax()  # while exploring, Q-learning falls off the cliff
     'Sarsa'
+    >>> visited = {"visited": lambda agent: (agent.Q != 0).any(axis=1).mean()}
+    >>> rl.compare("RiverSwim-v0", agents, horizon=20, episodes=50, seeds=2, measures=visited).measures
+    ['gap', 'return', 'mean_reward', 'regret', 'visited']
     """
-    source, makers = EnvSource.of(env, env_arguments), named_makers(agents)
-    budget, seeds = Budget.of(steps, episodes, checkpoints, log), seed_list(seeds)
+    makers = named_makers(agents)
+    varied = [key for maker in makers.values() for key in getattr(maker, "varied", ())]
+    plan = Plan(
+        makers,
+        Budget.of(steps, episodes, checkpoints, log),
+        seed_list(seeds),
+        gamma,
+        None if horizon is None else checks.integer("horizon", horizon, 1),
+        checks.flag("average", average),
+        own_measures({} if measures is None else measures, varied),
+        checks.integer("rollouts", rollouts, 0),
+        env_arguments,
+    )
     workers = None if workers is None else checks.integer("workers", workers, 1, 4096)
-    if (size := len(makers) * len(seeds) * len(budget.marks)) > MAX_ROWS:
+    envs = suites.named_envs(env)
+    if (size := len(envs or [env]) * len(makers) * len(plan.seeds) * len(plan.budget.marks)) > MAX_ROWS:
         raise ValueError(f"agents x seeds x checkpoints is {size:,} rows, past the limit of {MAX_ROWS:,}")
-    first = source.make(seeds[0])
-    shape = shape_of(first)
-    rollouts = checks.integer("rollouts", rollouts, 0)
-    given, gamma = gamma, discount(first, gamma)
-    scorer = Scorer.of(first, gamma)
-    settings: dict[str, Any] = {
-        "env": described(first),
-        "model": described(scorer and scorer.mdp),
-        "env_per_seed": source.seeded,
-        "gamma": gamma,
-        "unit": budget.unit,
-        "checkpoints": list(budget.marks),
-        "seeds": seeds,
-        "ties": "shared",  # results without this, from format 1, scored the first of equal actions
-        "agents": {},
-        "fingerprints": {"env": fingerprint(source.factory, first), "agents": {}},
-    } | ({"rollouts": rollouts} if rollouts else {})
-
-    # One of each agent is made now, so that a bad argument stops everything before any work is done.
-    tasks: dict[tuple[int, int], Task] = {}
-    for number, (name, maker) in enumerate(makers.items()):
-        maker = with_gamma(maker, given)
-        with external_agents.TURN:
-            agent = maker(first, seed=seeds[0])
-        ours = isinstance(agent, Learner)
-        if not ours:
-            external_agents.check(name, agent, first, budget.unit == "episode")
-        elif agent.env is not first:
-            raise ValueError(f"{name!r} must be made on the environment that it is given, to be scored on it")
-        settings["agents"][name] = described(agent) if ours else described_external(agent)
-        settings["fingerprints"]["agents"][name] = fingerprint(maker, type(agent), _as_made(agent))
-        target = (agent.policy if scorer else np.empty(0)) if isinstance(agent, Predictor) else None
-        compiled = ours and agent.loop == "compiled"
-        copyable = ours and not rollouts and many_seeds.can_copy(maker, agent, seeds)
-        testbeds = source.testbed and gamma == 0 and not isinstance(agent, (Predictor, ValueIteration))
-        kind = not ours, target, compiled, copyable, copyable and testbeds
-        for batch, some in enumerate(batches(seeds, budget, shape)):
-            tasks[number, batch] = Task(source, maker, some, budget, scorer, rollouts, shape, *kind)
-    first.close()
-
-    store = None if out is None else folder.Folder(out, settings, command)
-    done = {key: found for key in tasks if store and (found := store.load(key))}
-    waiting = {key: task for key, task in tasks.items() if key not in done}
-    with (
-        progress_bar("Running", progress) as show,
-        contextlib.closing(finished(waiting, workers, scheduler)) as results,
-    ):
-        for key, columns in results:
-            done[key] = columns
-            if store:
-                store.store(key, columns)
-            show(len(done) / len(tasks))
-
-    by_agent = [[done[key] for key in tasks if key[0] == number] for number in range(len(makers))]
-    grids = {name: maker for name, maker in makers.items() if isinstance(maker, Variant) and maker.varied}
-    variants = {name: (maker.family, maker.varied) for name, maker in grids.items()}
-    whole = Results(*gathered(by_agent, settings, variants))
-    if store:
-        whole._fill(store)
-    return whole
-
-
-def _as_made(agent: Any) -> Any:
-    """What a new agent holds, which shows settings that its maker read from a file or the like."""
-    if isinstance(agent, Learner):
-        return _without_experience(agent.rule), agent.parameters
-    if external_agents.trains_itself(agent):  # its vector environment notes the time
-        return {name: part for name, part in vars(agent).items() if not name.endswith("env")}
-    return agent
-
-
-def _without_experience(part: Any) -> Any:
-    """A rule or a part of one, less its random numbers and counts."""
-    if not isinstance(part, tuple):
-        return part
-    return type(part), [_without_experience(inner) for inner in part if not isinstance(inner, Experience)]
+    if envs:
+        return suites.run(envs, plan, out, command, workers, scheduler, progress)
+    experiment = Experiment(env, plan)
+    folder = None if out is None else Folder(out, experiment.settings, command)
+    return experiment.run(folder, workers, scheduler, "Running" if progress else None)

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from rl_agents import problems
 from rl_agents.learning.engine.lanes import INTERLEAVED
 from rl_agents.learning.engine.learner import Env
 from rl_envs import MDP, checks
+from rl_envs.wrappers import time_limit
 
 Maker = Callable[..., Any]  # (env, seed=) -> agent
 MAX_ROWS = 50_000_000
@@ -27,10 +28,16 @@ class EnvSource:
     fixed: bool  # whether every environment is known to pose the same problem
     seeded: bool = False  # whether the factory takes the run's seed
     testbed: bool = False  # whether it makes Testbed-v0 with that seed
+    horizon: int | None = None  # the step at which to end episodes
 
     @classmethod
-    def of(cls, env: Any, arguments: Mapping[str, Any] | None = None) -> "EnvSource":
-        arguments = dict(arguments or {})
+    def of(cls, env: Any, arguments: Mapping[str, Any] | None, horizon: int | None) -> "EnvSource":
+        """A horizon replaces the time limit that an id or a model would get by default."""
+        limit = {"max_episode_steps": horizon} if horizon and isinstance(env, (str, MDP)) else {}
+        return replace(cls._of(env, limit | dict(arguments or {})), horizon=horizon)
+
+    @classmethod
+    def _of(cls, env: Any, arguments: dict[str, Any]) -> "EnvSource":
         if isinstance(env, MDP):
             env, arguments = "Tabular-v0", arguments | {"mdp": env}
         if isinstance(env, str):
@@ -52,16 +59,25 @@ class EnvSource:
         source = cls(factory, False, seed is not None and seed.default in (None, seed.empty))
         first, second = source.make(0), source.make(0)
         if first.unwrapped is second.unwrapped:  # as from `lambda: env`; runs must not share it
-            return cls.of(first)
+            return cls._of(first, {})
         first.close()
         second.close()
         return source
 
     def make(self, seed: int) -> Env:
         env = self.factory(seed=seed) if self.seeded else self.factory()
+        if isinstance(env, MDP):
+            env = gym.make("Tabular-v0", mdp=env, max_episode_steps=self.horizon)
         if not isinstance(env, gym.Env):
-            raise TypeError(f"the environment factory returned {env!r}, not a Gymnasium environment")
-        return env
+            raise TypeError(f"the function for env returned {env!r}, not a Gymnasium environment or an MDP")
+        if self.horizon is None or (limit := time_limit(env)) == self.horizon:
+            return env
+        if limit and limit < self.horizon:
+            raise ValueError(
+                f"the time limit ends episodes after {limit:,} steps, before the horizon of "
+                f"{self.horizon:,}: make the environment with max_episode_steps={self.horizon}"
+            )
+        return gym.wrappers.TimeLimit(env, self.horizon)
 
 
 @dataclass(frozen=True)
@@ -115,17 +131,30 @@ def named_makers(agents: Mapping[str, Maker]) -> dict[str, Maker]:
     return dict(agents)
 
 
-def with_gamma(maker: Maker, gamma: float | None) -> Maker:
-    """A maker that takes a discount, and has not been given its own, gets the experiment's."""
-    if gamma is None or "gamma" in getattr(maker, "keywords", ()):
+def accepts(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    except ValueError:  # it is built in, and shows no signature
+        pass
+    return True
+
+
+def with_criterion(maker: Maker, **criterion: Any) -> Maker:
+    """A maker that takes a discount or a horizon, and has not been given its own, gets the experiment's."""
+    given = {key: value for key, value in criterion.items() if value is not None}
+    if not given:
         return maker
-    return partial(maker, gamma=gamma) if "gamma" in inspect.signature(maker).parameters else maker
+    wanted = inspect.signature(maker).parameters.keys() - getattr(maker, "keywords", {}).keys()
+    given = {key: value for key, value in given.items() if key in wanted}
+    return partial(maker, **given) if given else maker
 
 
-def batches(seeds: list[int], budget: Budget, shape: tuple[int, int]) -> list[list[int]]:
+def batches(runs: range, budget: Budget, shape: tuple[int, int]) -> list[range]:
     """Short runs go together, to spread the cost of a task. The split never depends on the workers."""
     table_size = shape[0] * -(-shape[1] // 32) + shape[1]  # of one checkpoint, in numbers
     quick = -(-STEPS_PER_BATCH // (budget.steps * INTERLEAVED)) * INTERLEAVED
     small = 2**22 // (table_size * len(budget.marks))
-    size = max(1, min(quick, small, -(-len(seeds) // FEWEST_BATCHES)))
-    return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+    size = max(1, min(quick, small, -(-len(runs) // FEWEST_BATCHES)))
+    return [runs[first : first + size] for first in range(0, len(runs), size)]

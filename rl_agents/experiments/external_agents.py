@@ -3,14 +3,15 @@
 import contextlib
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from rl_agents.experiments.contract import OWN_ENV, CheckedPredictor, KeepsState, trains_itself
 from rl_agents.experiments.design import Maker
 from rl_agents.experiments.probes import Probe
+from rl_agents.experiments.time_dependent import predicted_schedule
 from rl_agents.learning.engine.checkpoints import Checkpoints, packed
 from rl_agents.learning.engine.learner import Env
 from rl_agents.learning.engine.training import endless_watch
@@ -18,41 +19,20 @@ from rl_agents.learning.parts.randomness import seeded
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.spaces import Numbering
-from rl_envs.wrappers import Transparent, layers
+from rl_envs.wrappers import Transparent
 
 # SB3 seeds and draws from the global generators of Python, NumPy and PyTorch, so such agents take turns.
 TURN = threading.RLock()
-OWN_ENV = "must train on the environment that it is given, and on no other or copy, to be scored on it"
-
-
-def trains_itself(agent: Any) -> bool:
-    """Whether it has Stable-Baselines3's `learn`, which steps the environment."""
-    return hasattr(agent, "num_timesteps") and hasattr(agent, "learn")
-
-
-def check(name: str, agent: Any, env: Env, by_episode: bool) -> None:
-    """Refuse what cannot be scored, as far as that shows before training. `env` is what the maker got."""
-    acts = hasattr(agent, "act") and hasattr(agent, "observe")
-    if not (hasattr(agent, "predict") and (trains_itself(agent) or acts)):
-        raise TypeError(
-            f"{name!r} made {agent!r}. An agent is one of ours, a Stable-Baselines3 model, or has "
-            "`act`, `observe` and `predict`"
-        )
-    if trains_itself(agent) and by_episode:
-        raise ValueError(f"{name!r} sets its schedules by the number of steps: give a budget of steps")
-    if trains_itself(agent) and hasattr(agent, "get_env"):
-        members = getattr(getattr(agent.get_env(), "unwrapped", None), "envs", [])
-        if len(members) != 1 or env not in layers(members[0]):
-            raise ValueError(f"{name!r} {OWN_ENV}")
 
 
 class Recorder(Transparent):
     """Counts what happens, and fills each checkpoint just before the next step, after any learning."""
 
-    def __init__(self, env: Env, rows: Checkpoints, probe: Callable[[int, Any], Any]) -> None:
+    def __init__(self, env: Env, rows: Checkpoints, probe: Probe, seed: int) -> None:
         super().__init__(env)
         self.rows, self.endless = rows, endless_watch(env) if rows.by_episode else None
-        self.probe, self.actions = probe, Numbering(env.action_space, "action")
+        self.probe, self.run_seed, self.who = probe, seed, repr(probe.name)
+        self.actions = Numbering(env.action_space, "action")
         self.domain: Any = Domain.of_env(env) if rows.greedy.shape[1] else None
         self.row = 0  # the next to fill
         self.agent: Any = None
@@ -70,12 +50,18 @@ class Recorder(Transparent):
 
     def step(self, action: Any) -> Any:
         if self.agent is None:
-            raise ValueError("a maker must return a new agent without training it: `compare` does that")
+            raise ValueError(f"{self.who} must return a new agent without training it: `compare` does that")
+        try:
+            number = self.actions.number(action)
+        except ValueError:
+            raise ValueError(
+                f"{self.who} took the action {action!r}, which is not in {self.action_space}"
+            ) from None
         self.take_if_due()
         self.last = self.observation, action
         result = self.observation, reward, terminated, truncated, _ = self.env.step(action)
         self.steps, self.length, self.reward = self.steps + 1, self.length + 1, self.reward + float(reward)
-        self.pulls[self.actions.number(action)] += 1
+        self.pulls[number] += 1
         if terminated or truncated:
             self._end_episode()
         if self.endless:
@@ -92,7 +78,7 @@ class Recorder(Transparent):
     def take_if_due(self) -> None:
         rows = self.rows
         if rows.due(self.row, self):
-            rows.totals[self.row] = self.steps, self.episodes, self.reward, self.finished_reward
+            rows.totals[self.row] = self.steps, self.episodes, self.reward, self.finished_reward, np.nan
             if rows.greedy.shape[1]:
                 rows.pulls[self.row] = self.pulls
             self.row += 1
@@ -101,15 +87,31 @@ class Recorder(Transparent):
     def note_policy(self) -> None:
         """Write what `predict` does now to the latest row."""
         rows = self.rows
-        self.probe(self.row - 1, self.agent)
+        self.probe.take(self.row - 1, self.agent, self.run_seed)
         if rows.greedy.shape[1]:
-            chosen = PolicyTable(self.agent, self.domain).table.argmax(axis=1)
-            rows.greedy[self.row - 1] = packed(chosen[:, None] == np.arange(len(self.pulls)))
+            chosen = self._policy()
+            self.probe.note_schedule(self.row - 1, chosen if chosen.ndim == 2 else None)
+            rows.greedy[self.row - 1] = packed(
+                np.atleast_2d(chosen)[0, :, None] == np.arange(len(self.pulls))
+            )
+
+    def _policy(self) -> np.ndarray:
+        """(S,) actions, or (T, S) if they depend on the step."""
+        probe = self.probe
+        if (schedule := probe.schedule(self.agent)) is not None:
+            return schedule
+        try:
+            stateless = CheckedPredictor(probe.name, self.agent, self, stateless=True)
+            return PolicyTable(stateless, self.domain).table.argmax(axis=1)
+        except KeepsState:
+            assert probe.scorer
+        predictor = CheckedPredictor(probe.name, self.agent, self)
+        return predicted_schedule(predictor, self.domain, probe.scorer.horizon)
 
     def verify(self, step: dict[str, Any], _: Any) -> bool:
         """SB3's callback, with its local variables. The model must see each step just as we saw it."""
         if self.agent.num_timesteps != self.steps:
-            raise ValueError(f"{type(self.agent).__name__} {OWN_ENV}, one step for each of its actions")
+            raise ValueError(f"{self.who} {OWN_ENV}, one step for each of its actions")
         if self.rows.greedy.shape[1]:
             state, action = self.last
             ours = {"new_obs": self.observation, "actions": action}
@@ -120,7 +122,7 @@ class Recorder(Transparent):
                 if key in step and np.ravel(step[key]).tolist() != np.ravel(value).tolist():
                     raise ValueError(
                         f"the maker's wrapper changes the {key.replace('new_obs', 'observations')} of "
-                        f"{type(self.agent).__name__}, so its policy cannot be scored on the model. "
+                        f"{self.who}, so its policy cannot be scored on the model. "
                         "Give `compare` the wrapped environment instead"
                     )
         return True
@@ -128,7 +130,7 @@ class Recorder(Transparent):
 
 def record(maker: Maker, env: Env, seed: int, rows: Checkpoints, probe: Probe) -> int:
     """Train a new agent, filling a row at each mark. Gives the number of steps that it took."""
-    recorder = Recorder(env, rows, partial(probe.take, seed=seed))
+    recorder = Recorder(env, rows, probe, seed)
     with TURN, _one_torch_thread():
         recorder.agent = agent = maker(recorder, seed=seed)
         try:
@@ -145,16 +147,19 @@ def _learn(agent: Any, recorder: Recorder) -> None:
     agent.learn(int(recorder.rows.marks[:-1].max()), callback=recorder.verify)
     recorder.take_if_due()
     if not recorder.done:
-        raise ValueError(f"{type(agent).__name__} stopped after {recorder.steps:,} steps. It {OWN_ENV}")
+        raise ValueError(f"{recorder.who} stopped after {recorder.steps:,} steps. It {OWN_ENV}")
     recorder.note_policy()  # `learn` finishes its rollout, past the budget if need be, and then updates
 
 
 def _act_and_observe(agent: Any, recorder: Recorder, seed: int) -> None:
     observation, info = recorder.reset(seed=seeded(seed)[1])
+    steps = 0
     while not recorder.done:
         action = agent.act(observation, info)
         after, reward, terminated, truncated, info = recorder.step(action)
         agent.observe(observation, action, reward, after, terminated, truncated, info)
+        if recorder.steps != (steps := steps + 1):
+            raise ValueError(f"{recorder.who} steps the environment itself, which `compare` does for it")
         recorder.take_if_due()
         observation, info = recorder.reset() if terminated or truncated else (after, info)
 

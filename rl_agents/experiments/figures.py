@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from rl_agents.experiments import captions
+from rl_agents.experiments import bootstrap, captions
 from rl_agents.experiments.frames import MEASURES
 from rl_agents.experiments.statistics import Statistics
 from rl_agents.experiments.variants import setting
@@ -21,13 +21,14 @@ LINE_COLOURS = *COLOURS, "#555555"
 DASHES = "-", "--", "-.", (0, (4, 1)), (0, (3, 1, 1, 1, 1, 1))
 QUALIFIERS = {"mean_reward": " while learning"}
 ENOUGH_RUNS = 0.9  # the share of the runs that a point must rest on
+RUNAWAY = 20  # so many times the typical result would press the other curves flat
 
 
-def learning_curves(results: Statistics, measures: list[str]) -> Figure:
-    figure, panels = _figure(results, len(measures))
+def learning_curves(results: Statistics, measures: list[str], statistic: str) -> Figure:
+    figure, panels = _figure(results, len(measures), "interquartile mean" if statistic == "iqm" else "mean")
     lines: dict[Any, Any] = {}
     for axes, measure in zip(panels, measures, strict=True):
-        curves = results.curves(measure)
+        curves, drawn = results.curves(measure, statistic=statistic).rename(columns={statistic: "mean"}), []
         counts = results.frame.groupby(["agent", results.unit], sort=False)[measure].count()
         for number, name in enumerate(results.settings["agents"]):
             # While few runs have finished an episode, their mean return is that of the lucky ones.
@@ -35,11 +36,12 @@ def learning_curves(results: Statistics, measures: list[str]) -> Figure:
             curve = curves.loc[name][runs >= ENOUGH_RUNS * runs.max()].dropna(subset="mean")
             if len(curve):
                 lines[name] = _band(axes, number, curve.index, curve)
+                drawn.append(curve["mean"].to_numpy())
         if (best := _optimum(results, measure)) is not None:
             lines[None] = axes.axhline(best, color="black", linestyle=":", linewidth=1.2, zorder=1)
-        if measure in ("gap", "rms_error"):
-            _spread_small_errors(axes, curves["mean"].to_numpy())
-        axes.set(xlabel=f"{results.unit}s", ylabel=MEASURES[measure] + QUALIFIERS.get(measure, ""))
+        _fit_scale(axes, drawn, best, errors=measure in ("gap", "rms_error"))
+        axes.set_xlabel(f"{results.unit}s")
+        _label(axes, measure, QUALIFIERS.get(measure, ""))
         marks = results.settings["checkpoints"]
         if np.median(marks) < marks[-1] / 5:  # crowded towards the start
             axes.set_xscale("log")
@@ -52,6 +54,19 @@ def learning_curves(results: Statistics, measures: list[str]) -> Figure:
         note = "\n".join(shown(notes, number, 160) for number in range(len(notes)))
         figure.supxlabel(note, fontsize="medium", **font(note))
     return _with_legend(figure, lines, own)
+
+
+def performance_profiles(results: Statistics, average: bool) -> Figure:
+    figure, (axes,) = _figure(results, 1, "profiles")
+    scores, lines = results.scores("score", average=average), {}
+    # A run can be any distance below the uniform policy, so the axis stops at -1.
+    thresholds = np.linspace(np.clip(scores.min().min() - 0.05, -1, 0), 1, 201)
+    for number, (name, runs) in enumerate(scores.items()):
+        table = bootstrap.profile(runs.to_numpy().reshape(-1, len(results.settings["seeds"])), thresholds)
+        lines[name] = _band(axes, number, thresholds, table)
+    axes.set(xlim=thresholds[[0, -1]], ylim=(-0.02, 1.02), ylabel="share of runs with at least this score")
+    axes.set_xlabel("normalised score" + ", averaged over the run" * average + " (0 uniform, 1 optimal)")
+    return _with_legend(figure, lines, captions.agent_settings(results.settings)[1])
 
 
 def parameter_study(results: Statistics, measure: str, average: bool) -> Figure:
@@ -75,14 +90,24 @@ def parameter_study(results: Statistics, measure: str, average: bool) -> Figure:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel(", ".join(parameters))
-    axes.set_ylabel(MEASURES[measure] + (", averaged over the run" if average else ""))
+    _label(axes, measure, ", averaged over the run" if average else "")
     return _with_legend(figure, lines, {})
 
 
-def _figure(results: Statistics, panels: int) -> tuple[Figure, list[Axes]]:
+def _label(axes: Axes, measure: str, ending: str) -> None:
+    text = shown([MEASURES.get(measure, measure)], 0, 60) + ending
+    axes.set_ylabel(text, **font(text))
+
+
+def _figure(results: Statistics, panels: int, what: str = "mean") -> tuple[Figure, list[Axes]]:
     figure = Canvas(figsize=(3 + 4.4 * panels, 4.2), dpi=110, layout="constrained")
-    name, seeds = results.settings["env"]["id"].split()[0], len(results.settings["seeds"])
-    title = f"{name}: mean of {seeds:,} seeds with 95% intervals" if seeds > 1 else name
+    envs, seeds = results.settings.get("envs"), len(results.settings["seeds"])
+    name = (
+        f"{len(envs)} environment{'s' * (len(envs) > 1)}"
+        if envs
+        else results.settings["env"]["id"].split()[0]
+    )
+    title = f"{name}: {what} of {seeds:,} seeds with 95% intervals" if seeds > 1 else name
     figure.suptitle(title, **font(name))
     row = list(figure.subplots(1, panels, squeeze=False)[0])
     for axes in row:
@@ -100,22 +125,48 @@ def _band(axes: Axes, number: int, x: Any, table: Any, marker: str = "") -> Any:
 
 def _optimum(results: Statistics, measure: str) -> float | None:
     """The best that a measure can be in expectation, where the optimal value tells."""
-    gamma = results.settings["gamma"]
-    if measure == "mean_reward" and "regret" in results.frame and gamma < 1 and results.optimum is not None:
-        return results.optimum * (1 - gamma)
-    if measure == "return" and gamma == 1:
-        return results.optimum
-    return {"gap": 0.0, "rms_error": 0.0, "regret": 0.0, "optimal_share": 1.0}.get(measure)
+    gamma, horizon, optimum = results.settings["gamma"], results.settings.get("horizon"), results.optimum
+    if results.settings.get("average"):
+        if measure == "mean_reward" and not horizon:
+            return optimum
+    elif measure == "mean_reward" and results.is_bandit and gamma < 1 and optimum is not None:
+        return optimum * (1 - gamma) / (1 - gamma**horizon if horizon else 1)
+    elif measure == "return" and gamma == 1:
+        return optimum
+    return {"gap": 0.0, "rms_error": 0.0, "regret": 0.0, "optimal_share": 1.0, "score": 1.0}.get(measure)
 
 
-def _spread_small_errors(axes: Axes, errors: np.ndarray) -> None:
-    """Early errors can be a thousand times the late ones that matter, and 0 has to show too."""
-    positive = errors[np.isfinite(errors) & (errors > 0)]
-    if len(positive) and positive.max() > 30 * positive.min():
-        linear = 10 ** np.ceil(np.log10(max(positive.min(), positive.max() / 1e3)))
-        axes.set_yscale("symlog", linthresh=linear)
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.set_ylim(-0.1 * linear, 1.5 * positive.max())
+def _fit_scale(axes: Axes, curves: list[np.ndarray], best: float | None, errors: bool) -> None:
+    """Keep the axis linear over the typical results, and make it logarithmic beyond if a curve goes far.
+
+    Early `errors` can also be a thousand times the late ones that matter, and 0 has to show too.
+    """
+    curves = [finite for curve in curves if len(finite := curve[np.isfinite(curve)])]
+    values = np.concatenate([*curves, [best or 0.0]])
+    if not len(sizes := np.abs(values[values != 0])):
+        return
+    ends = sorted(abs(curve[-1]) for curve in curves if curve[-1])
+    typical = max(ends[(len(ends) - 1) // 2] if ends else sizes.max(), abs(best or 0.0))
+    if errors and sizes.max() > 30 * sizes.min():
+        # Where most have converged, a tiny error is no reason to spend the axis on tinier ones.
+        linear, share = 10 ** np.ceil(np.log10(max(sizes.min(), min(sizes.max() / 1e3, typical)))), 0.2
+    elif sizes.max() > RUNAWAY * typical:
+        power = 10 ** np.floor(np.log10(2 * typical))
+        linear, share = next(power * step for step in (1, 2, 5, 10) if power * step >= 2 * typical), 1.0
+    else:
+        return
+    decades = np.log10(sizes.max() / linear)
+    axes.set_yscale("symlog", linthresh=linear, linscale=max(1, share * decades))
+    lowest = int(np.ceil(np.log10(linear * 3)))
+    far = 10.0 ** np.arange(lowest, min(np.log10(sizes.max()) + 1, 308), max(1, np.ceil(decades / 6)))
+    ticks = np.concatenate([[linear] if errors else linear * np.arange(1, 6) / 5, far])
+    axes.set_yticks([*-ticks[::-1], 0, *ticks])
+    axes.yaxis.set_major_formatter("{x:g}")
+    low, high = values.min(), values.max()
+    axes.set_ylim(
+        min(low - 0.1 * linear, 1.5 * low * (low < -linear)),
+        max(high + 0.1 * linear, 1.5 * high * (high > linear)),
+    )
 
 
 def _with_legend(figure: Figure, lines: dict[Any, Any], settings: dict[str, list[str]]) -> Figure:

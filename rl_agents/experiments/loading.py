@@ -63,7 +63,7 @@ def _batches(path: Path, agent: int, settings: dict[str, Any]) -> list[Columns]:
     found: list[Columns] = []
     while sum(len(columns["step"]) for columns in found) < len(settings["seeds"]):
         try:
-            found.append(archive.read(folder.batch_file(path, (agent, len(found))), "runs", 1)[1])
+            found.append(archive.read(path / "runs" / f"agent{agent}-batch{len(found)}.npz", "runs", 1)[1])
         except (FileNotFoundError, ValueError):
             return []
     return found

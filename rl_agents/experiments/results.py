@@ -1,5 +1,6 @@
 """The results of an experiment: their statistics, pictures and files."""
 
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rl_agents.experiments import captions, loading
-from rl_agents.experiments.folder import Folder
+from rl_agents.experiments.folder import Folder, env_folder
 from rl_agents.experiments.statistics import Statistics
 from rl_envs.files.atomic import replacing
 from rl_envs.files.tables import write_table
@@ -16,15 +17,17 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@dataclass(frozen=True, repr=False)
 class Results(Statistics):
     """What `compare` measured. The measures are these, where they apply:
 
+    score          over several environments: 0 for the uniform policy, and 1 for an optimal one
     gap            the optimal value less that of the greedy policy
     greedy_return  the greedy policy's mean return over the `rollouts`
     rms_error      of a predictor's V
     mean_reward    per step since the start
     return         the mean over the episodes finished since the last checkpoint
-    regret         the expected reward lost so far against a bandit's best arm
+    regret         the sum of how far each action so far fell short of the best
     optimal_share  the share of all pulls that went to a best arm
 
     - `frame`: a row for each agent, seed and checkpoint.
@@ -32,14 +35,17 @@ class Results(Statistics):
     - `optimum`: the optimal value, averaged over the runs, if it is known.
     - `bias_variance`: of predictors, for each agent and checkpoint.
     - `variants`: for each agent from a `grid`, the grid's name and the agent's own values.
+    - `by_env`: if several environments were compared, the results on each, by its name.
 
     >>> import rl_agents as rl
     >>> results = rl.compare("Watermelon-v0", {"Q": rl.QLearning}, steps=5000, seeds=3, workers=1)
     >>> results.measures
-    ['gap', 'mean_reward', 'return']
+    ['gap', 'mean_reward', 'return', 'regret']
     >>> results.scores("gap")["Q"].round(6).tolist()  # every seed has found an optimal policy
     [0.0, 0.0, 0.0]
     """
+
+    by_env: dict[str, "Results"] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Results":
@@ -47,16 +53,34 @@ class Results(Statistics):
 
         - `folder`: one that `compare(out=)` or `save` wrote, in any release.
         """
-        return cls(*loading.load(folder))
+        fields = loading.load(folder)
+        envs = fields[1].get("envs", ())
+        return cls(*fields, {name: cls.load(env_folder(Path(folder), name)) for name in envs})
 
-    def plot(self, *measures: str) -> "Figure":
+    def plot(self, *measures: str, statistic: str = "mean") -> "Figure":
         """Learning curves with 95% bands, a panel for each measure.
 
         - `measures`: their names; by default those of `headline`.
+        - `statistic`: as in `summary`.
         """
         from rl_agents.experiments.figures import learning_curves
 
-        return learning_curves(self, [self._measure(name) for name in measures or self.headline])
+        return learning_curves(self, [self._measure(name) for name in measures or self.headline], statistic)
+
+    def plot_profile(self, *, average: bool = False) -> "Figure":
+        """For each normalised score, the share of an agent's runs that reach it, with 95% bands.
+
+        - `average`: whether to take each run's mean over all checkpoints, or else its last value.
+
+        >>> import rl_agents as rl
+        >>> results = rl.compare(["Watermelon-v0", "Forest-v0"], {"Q": rl.QLearning}, steps=100, seeds=5)
+        >>> results.plot_profile().savefig("profile.png")
+        """
+        from rl_agents.experiments.figures import performance_profiles
+
+        if not self.by_env:
+            raise ValueError("a profile needs normalised scores: give compare a list of environments")
+        return performance_profiles(self, average)
 
     def plot_study(self, measure: str | None = None, *, average: bool = False) -> "Figure":
         """A measure against the parameter that each `grid` lists last, a line for each other setting.
@@ -78,7 +102,13 @@ class Results(Statistics):
         if Path(path).suffix.lower() == ".csv":
             write_table(self.frame, path)
         else:
-            self._fill(Folder(path, self.settings))
+            folder = Folder(path, self.settings)
+            parts = [
+                (Folder(env_folder(folder.path, name), own.settings), own)
+                for name, own in self.by_env.items()
+            ]
+            for place, results in [*parts, (folder, self)]:
+                results._fill(place)
 
     def _fill(self, folder: Folder) -> None:
         where = folder.path
@@ -86,7 +116,8 @@ class Results(Statistics):
         write_table(self.frame, where / "results.csv")
         write_table(self.summary().reset_index(), where / "summary.csv")
         write_table(pd.concat(map(self.differences, self.measures)).reset_index(), where / "differences.csv")
-        for name, figure in {"curves": self.plot(), "study": self.variants and self.plot_study()}.items():
+        figures = {"curves": self.plot(), "study": self.variants and self.plot_study()}
+        for name, figure in (figures | {"profile": self.by_env and self.plot_profile()}).items():
             if figure:
                 with replacing(where / f"{name}.png") as temporary:
                     figure.savefig(temporary, format="png")
@@ -94,5 +125,6 @@ class Results(Statistics):
     def __repr__(self) -> str:
         means = self.summary()[self.measures]
         budget = f"{self.settings['checkpoints'][-1]:,} {self.unit}s"
-        heading = f"<Results of {len(self.settings['seeds'])} seeds after {budget}>"
+        where = f" on {len(self.by_env)} environments" if self.by_env else ""
+        heading = f"<Results of {len(self.settings['seeds'])} seeds{where} after {budget}>"
         return "\n".join([heading, str(means), *captions.overruns(self.frame)])

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rl_agents.learning.engine.checkpoints import Checkpoints, packed, take, unpacked
+from rl_agents.experiments import regret
+from rl_agents.experiments.time_dependent import schedule_of
+from rl_agents.learning.engine.checkpoints import NO_SHORTFALLS, Checkpoints, packed, take, unpacked
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.planning import evaluate, solve
@@ -34,11 +36,15 @@ def counted(totals: np.ndarray) -> Columns:
 class Scorer:
     """Scores policies and estimates on one model. Threads may share one."""
 
-    def __init__(self, mdp: MDP, gamma: float, limit: int | None) -> None:
-        self.mdp, self.gamma, self.limit = mdp, gamma, limit
+    def __init__(
+        self, mdp: MDP, gamma: float, limit: int | None, horizon: int | None = None, average: bool = False
+    ) -> None:
+        self.mdp, self.gamma, self.limit, self.asked = mdp, gamma, limit, (horizon, average)
+        self.tol = 1e-7 * (mdp.largest_reward or 1.0)
+        truth = {"gamma": gamma, "horizon": horizon, "average": average, "tol": self.tol}
         # Undiscounted, a policy that never ends is worth -inf. The time limit keeps its gap finite.
-        horizon, scale = limit if gamma == 1 else None, mdp.largest_reward or 1.0
-        self.criterion: dict[str, Any] = {"gamma": gamma, "horizon": horizon, "tol": 1e-7 * scale}
+        self.horizon = horizon = horizon or (limit if gamma == 1 and not average else None)
+        self.criterion: dict[str, Any] = truth | {"horizon": horizon}
         # A cached method would hold the scorer, and so its model, in a reference cycle.
         policy_bytes = mdp.n_states * -(-mdp.n_actions // 8)
         cached = lru_cache(max(16, 2**22 // policy_bytes))
@@ -46,29 +52,55 @@ class Scorer:
         # With a horizon each value takes a sweep for every step, so policies that act alike share one.
         if horizon and not (mdp.terminal | (mdp.start > 0)).all():
             self._value = cached(partial(_where_reached, self._value, mdp))
-        self._truth = lru_cache(8)(partial(_true_values, mdp, gamma, self.criterion["tol"]))
+        self._truth = lru_cache(8)(partial(_true_values, mdp, truth))
 
     @classmethod
-    def of(cls, env: Env, gamma: float) -> "Scorer | None":
+    def of(cls, env: Env, gamma: float, horizon: int | None = None, average: bool = False) -> "Scorer | None":
         mdp = find_model(env)
-        return None if mdp is None or np.isnan(mdp.start[0]) else cls(mdp, gamma, time_limit(env))
+        if mdp is None or np.isnan(mdp.start[0]):
+            return None
+        return cls(mdp, gamma, time_limit(env), horizon, average)
 
     def on(self, env: Env) -> "Scorer":
         """The scorer for another run's environment: this one, if it poses the same problem."""
         mdp, limit = MDP.from_env(env), time_limit(env)
         ours, theirs = ((*model.storage, model.start) for model in (self.mdp, mdp))
         same = mdp is self.mdp or (mdp.stored and self.mdp.stored and all(map(np.array_equal, ours, theirs)))
-        return self if same and limit == self.limit else Scorer(mdp, self.gamma, limit)
+        return self if same and limit == self.limit else Scorer(mdp, self.gamma, limit, *self.asked)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.mdp, self.gamma, self.limit)
+        return type(self), (self.mdp, self.gamma, self.limit, *self.asked)
+
+    @property
+    def myopic(self) -> bool:
+        """Whether a policy's value is just its first reward."""
+        return self.gamma == 0 and not self.criterion["average"]
+
+    @cached_property
+    def is_bandit(self) -> bool:
+        mdp = self.mdp
+        return mdp.n_states == 1 and (
+            self.gamma == 0 or not mdp.outcomes_of(range(mdp.n_actions)).terminated.any()
+        )
+
+    @cached_property
+    def shortfalls(self) -> np.ndarray:
+        """For `Checkpoints`. A bandit needs none, as its regret follows from its pulls."""
+        if self.is_bandit:
+            return NO_SHORTFALLS
+        return regret.shortfalls(self.mdp, self.gamma, *self.asked, self.tol)
+
+    @cached_property
+    def span(self) -> float:
+        """The gap of the uniform policy."""
+        return float(_gaps(self.optimum, np.array(evaluate(self.mdp, "uniform", **self.criterion).value)))
 
     @cached_property
     def optimum(self) -> float:
-        if self.gamma == 0:
+        if self.myopic:
             return float(self.mdp.start @ self.mdp.mean_rewards.max(axis=1))
         best = solve(self.mdp, **self.criterion)
-        if self.criterion["horizon"]:
+        if self.horizon:
             return best.value
         return evaluate(self.mdp, best.policy, **self.criterion).value
 
@@ -76,9 +108,17 @@ class Scorer:
         """The `rms_error` of a predictor, or the `gap` of another learner, as it stands."""
         if isinstance(learner, Predictor):
             return float(rms(self.errors(learner.policy, learner.V[None]))[0])
+        if (schedule := schedule_of(learner, self.mdp.n_states)) is not None:
+            return self.schedule_gap(schedule)
         rows = Checkpoints.blank(np.zeros(1, np.int64), False, learner.shape, predicts=False)
         take(rows, 0, learner.seen, learner.watched())
         return float(self.gaps(rows.greedy)[0])
+
+    def schedule_gap(self, schedule: np.ndarray) -> float:
+        """The gap of (T, S) actions. A masked one acts as it would in `step`."""
+        mdp = self.mdp
+        actions = mdp.acting_pairs()[np.arange(mdp.n_states), schedule] % mdp.n_actions
+        return float(_gaps(self.optimum, np.array(evaluate(mdp, actions, **self.criterion).value)))
 
     def gaps(self, greedy: np.ndarray) -> np.ndarray:
         """The optimal value less that of each policy in `Checkpoints.greedy`, with any axes in front."""
@@ -89,12 +129,10 @@ class Scorer:
 
     def control(self, greedy: np.ndarray, pulls: np.ndarray) -> Columns:
         """The measures of (runs, checkpoints, ...) greedy actions and, on a bandit, (..., A) pulls."""
-        mdp, columns = self.mdp, {}
-        if mdp.n_states == 1 and (
-            self.gamma == 0 or not mdp.outcomes_of(range(mdp.n_actions)).terminated.any()
-        ):
-            columns = bandit_measures(mdp.mean_rewards[None], greedy, pulls)
-            if self.gamma == 0:
+        columns = {}
+        if self.is_bandit:
+            columns = bandit_measures(self.mdp.mean_rewards[None], greedy, pulls)
+            if self.myopic:
                 return columns
         return columns | {"gap": self.gaps(greedy), "optimum": np.full(len(greedy), self.optimum)}
 
@@ -153,12 +191,12 @@ def _reached(mdp: MDP, policy: np.ndarray) -> np.ndarray:
 
 def _value(mdp: MDP, criterion: dict[str, Any], greedy: bytes) -> float:
     policy = _shares(mdp, greedy)
-    if criterion["gamma"] == 0:
+    if criterion["gamma"] == 0 and not criterion["average"]:
         return float(mdp.start @ (policy * mdp.mean_rewards).sum(axis=1))
     return evaluate(mdp, policy, **criterion).value
 
 
-def _true_values(mdp: MDP, gamma: float, tol: float, table: bytes) -> tuple[np.ndarray, np.ndarray]:
+def _true_values(mdp: MDP, criterion: dict[str, Any], table: bytes) -> tuple[np.ndarray, np.ndarray]:
     policy = np.frombuffer(table).reshape(mdp.mask.shape)
     states = np.flatnonzero(_reached(mdp, policy))
-    return states, evaluate(mdp, policy, gamma=gamma, tol=tol).V[states]
+    return states, evaluate(mdp, policy, **criterion).V[states]

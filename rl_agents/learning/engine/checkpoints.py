@@ -11,6 +11,8 @@ from rl_envs.jit import Kernel, compiled
 from rl_envs.jit.stacking import arrays
 
 NEVER = 2**62
+TOTALS = fields(steps=int, episodes=int, reward=float, finished_reward=float, regret=float)
+NO_SHORTFALLS = np.empty((0, 0, 0))
 
 
 def packed(actions: np.ndarray) -> np.ndarray:
@@ -45,17 +47,23 @@ class Checkpoints(NamedTuple):
     greedy: np.ndarray  # by state, a bit for each legal action that ties for the best
     estimates: np.ndarray  # of a predictor
     pulls: np.ndarray  # the actions taken in state 0, which is all there is to a bandit
+    shortfalls: np.ndarray  # the regret of each action: (1, S, A), or (T, S, A) by an episode's step, or none
 
     @classmethod
     def blank(
-        cls, marks: np.ndarray, by_episode: bool, shape: tuple[int, int], predicts: bool
+        cls,
+        marks: np.ndarray,
+        by_episode: bool,
+        shape: tuple[int, int],
+        predicts: bool,
+        shortfalls: np.ndarray = NO_SHORTFALLS,
     ) -> "Checkpoints":
         rows, (n_states, n_actions) = len(marks), shape
-        totals = np.zeros(rows, fields(steps=int, episodes=int, reward=float, finished_reward=float))
+        totals = np.zeros(rows, TOTALS)
         greedy = np.zeros((rows, 0 if predicts else n_states, -(-n_actions // 8)), np.uint8)
         estimates = np.zeros((rows, n_states if predicts else 0))
         pulls = np.zeros((rows, n_actions), np.int64)
-        return cls(by_episode, np.append(marks, NEVER), totals, greedy, estimates, pulls)
+        return cls(by_episode, np.append(marks, NEVER), totals, greedy, estimates, pulls, shortfalls)
 
     def budget(self, row: int) -> tuple[int, int]:
         """The steps and the episodes after which a row is due."""
@@ -68,6 +76,8 @@ class Checkpoints(NamedTuple):
         totals, clock = self.totals[row], seen.clock
         totals.steps, totals.episodes, totals.reward = clock.steps, clock.episodes, clock.total_reward
         totals.finished_reward = clock.finished_reward
+        # Visits do not tell an episode's steps apart, so under a horizon the loop sums the regret itself.
+        totals.regret = _weighted(seen.visits, self.shortfalls[0]) if len(self.shortfalls) == 1 else math.nan
         for state in range(self.greedy.shape[1]):
             unmet = len(watched.masks) > 0 and seen.state_visits[state] == 0
             legal = watched.masks[state] if unmet else seen.legal[state]
@@ -76,6 +86,15 @@ class Checkpoints(NamedTuple):
             self.estimates[row, state] = watched.values[state]
         for action in range(self.pulls.shape[1]):
             self.pulls[row, action] = seen.visits[0, action]
+
+
+@compiled
+def _weighted(visits: np.ndarray, shortfalls: np.ndarray) -> float:
+    total = 0.0
+    for state in range(shortfalls.shape[0]):
+        for action in range(shortfalls.shape[1]):
+            total += visits[state, action] * shortfalls[state, action]
+    return total
 
 
 @compiled

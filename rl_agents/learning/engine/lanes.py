@@ -25,6 +25,7 @@ PLACE = fields(
     row=int,  # its next row of the checkpoints
     step_due=int,  # the step and the episode at which a checkpoint or the budget needs a look
     episode_due=int,
+    regret=float,  # so far, where it depends on the step of the episode
     under_way=bool,  # false between episodes
     spent=bool,  # whether the budget is
 )
@@ -45,14 +46,23 @@ class Limits(NamedTuple):
     def of(cls, time_limit: float | None, steps: int, episodes: int) -> "Limits":
         return cls(int(min(time_limit or NEVER, NEVER)), steps, min(episodes, NEVER))
 
-    def review(self, place: Any, seen: Experience, watched: Watched, checkpoints: Checkpoints) -> None:
+    def review(
+        self, place: Any, state: int, seen: Experience, watched: Watched, checkpoints: Checkpoints
+    ) -> None:
         """Take a checkpoint if one is due, stop if the budget is spent, and note when to look again."""
-        clock = seen.clock
+        clock, by_step = seen.clock, len(checkpoints.shortfalls) > 1
+        if by_step:
+            step = min(place.elapsed, len(checkpoints.shortfalls)) - 1
+            place.regret += checkpoints.shortfalls[step, state, place.action]
         if checkpoints.due(place.row, clock):
             checkpoints.take(place.row, seen, watched)
+            if by_step:
+                checkpoints.totals[place.row].regret = place.regret
             place.row += 1
         mark = checkpoints.marks[place.row]
         place.step_due = self.steps if checkpoints.by_episode else min(mark, self.steps)
+        if by_step:  # look after every step, which spares other runs a test in the loop
+            place.step_due = 0
         place.episode_due = min(mark, self.episodes) if checkpoints.by_episode else self.episodes
         place.spent = clock.steps >= self.steps or clock.episodes >= self.episodes
         if place.spent or clock.paused:
@@ -114,4 +124,4 @@ def drive(
             or seen.clock.episodes >= place.episode_due
             or seen.clock.paused
         ):
-            limits.review(place, seen, watched, checkpoints)
+            limits.review(place, state, seen, watched, checkpoints)

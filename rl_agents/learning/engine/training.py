@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from rl_agents.learning.engine.checkpoints import NEVER, Checkpoints, Watched, take
+from rl_agents.learning.engine.checkpoints import NEVER, NO_CHECKPOINTS, NOTHING, Checkpoints, Watched, take
 from rl_agents.learning.engine.loops import CompiledLoop, PlainLoop
 from rl_agents.learning.engine.run import Env, Run
 from rl_agents.progress import progress_bar
@@ -131,9 +131,14 @@ def record(
         training.loop.fill(checkpoints, rows[0], tables)
         training.advance(*checkpoints.budget(rows[-1]), watch)
         return
+    counting = training.loop if isinstance(training.loop, CompiledLoop) else None
+    if counting:  # it takes no checkpoints, but sums the regret that visits cannot give
+        counting.fill(NO_CHECKPOINTS._replace(shortfalls=checkpoints.shortfalls), 0, NOTHING)
     for row in rows:
         training.advance(*checkpoints.budget(row), watch)
         take(checkpoints, row, run.seen, watched())
+        if counting and len(checkpoints.shortfalls) > 1:
+            checkpoints.totals["regret"][row] = counting.places["regret"][0]
         if after:
             after(row)
 

@@ -48,7 +48,12 @@ def test_a_folder_gets_tables_a_plot_and_a_record(tmp_path):
     "change",
     [
         {"steps": 201},
-        {"seeds": 9},
+        {"seeds": 7},
+        {"seeds": range(1, 10)},
+        {"horizon": 5},
+        {"measures": {"steps": lambda agent: agent.steps}},
+        {"env": ["Watermelon-v0"]},
+        {"agents": {"Sarsa": rl.Sarsa}},
         {"gamma": 0.5},
         {"env_arguments": {"variant": "book"}},
         {"env_arguments": {"max_episode_steps": 7}},
