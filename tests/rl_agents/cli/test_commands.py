@@ -144,3 +144,19 @@ def test_ctrl_c_saves_a_run_and_stops_a_comparison(tmp_path):
 def test_help_loads_nothing_heavy():
     code = "import sys, rl_agents.cli; print({'numpy', 'numba', 'gymnasium', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("RiverSwim-v0 --horizon 20", "gamma 1, horizon 20, optimal value 3.39726"),
+        ("RiverSwim-v0 --average", "reward per step"),
+        ("RiverSwim-v0 Forest-v0", "interquartile mean"),
+    ],
+)
+def test_compare_takes_a_criterion_or_several_problems_and_its_folder_grows(melon, words, shown):
+    assert shown in melon(f"compare {words} -a sarsa --steps 40 --checkpoints 2 --seeds 2 --out a")[1]
+    command = json.loads(Path("a/experiment.json").read_text())["command"].removeprefix("melon ")
+    grown = json.loads(melon(f"{command} -a q-learning --json --out a")[1])
+    assert [row["agent"] for row in grown["summary"]] == ["sarsa", "q-learning"]
+    assert Path(grown["plot"]).exists()
