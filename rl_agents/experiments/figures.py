@@ -59,8 +59,8 @@ def learning_curves(results: Statistics, measures: list[str], statistic: str) ->
 def performance_profiles(results: Statistics, average: bool) -> Figure:
     figure, (axes,) = _figure(results, 1, "profiles")
     scores, lines = results.scores("score", average=average), {}
-    # A run can be any distance below the uniform policy, so the axis stops at -1.
-    thresholds = np.linspace(np.clip(scores.min().min() - 0.05, -1, 0), 1, 201)
+    # A run can be any distance below the uniform policy, so the axis need not show the worst tenth.
+    thresholds = np.linspace(np.clip(scores.quantile(0.1).min() - 0.05, -1, 0), 1, 201)
     for number, (name, runs) in enumerate(scores.items()):
         table = bootstrap.profile(runs.to_numpy().reshape(-1, len(results.settings["seeds"])), thresholds)
         lines[name] = _band(axes, number, thresholds, table)

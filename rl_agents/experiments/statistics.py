@@ -11,7 +11,13 @@ from rl_agents.experiments.frames import MEASURES
 from rl_agents.experiments.variants import Variants
 from rl_envs import checks
 
-RANGES = {"gap": (0, None), "rms_error": (0, None), "regret": (0, None), "optimal_share": (0, 1)}
+RANGES: dict[str, tuple[int | None, int | None]] = {
+    "gap": (0, None),
+    "rms_error": (0, None),
+    "regret": (0, None),
+    "optimal_share": (0, 1),
+}
+RANGES["score"] = None, 1
 
 
 @dataclass(frozen=True, repr=False)

@@ -110,7 +110,7 @@ def test_a_damaged_or_foreign_batch_is_run_again(tmp_path):
     files[0].write_bytes(b"")
     files[1].write_bytes(files[1].read_bytes()[:500])
     files[2].write_bytes(files[3].read_bytes())
-    files[4].write_bytes((tmp_path / "b" / "runs" / files[4].name).read_bytes())
+    files[4].write_bytes(sorted((tmp_path / "b" / "runs").iterdir())[4].read_bytes())
     assert_frame_equal(rl.compare(**SETTINGS, out=tmp_path / "a").frame, whole.frame, check_exact=True)
 
 
