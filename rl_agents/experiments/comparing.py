@@ -6,7 +6,7 @@ from typing import Any
 
 from rl_agents.experiments import suites
 from rl_agents.experiments.design import MAX_ROWS, Budget, Maker, named_makers, seed_list
-from rl_agents.experiments.experiment import Experiment, Plan
+from rl_agents.experiments.experiment import Experiment, StudyPlan
 from rl_agents.experiments.folder import Folder
 from rl_agents.experiments.frames import own_measures
 from rl_agents.experiments.probes import Measures
@@ -72,7 +72,7 @@ def compare(
     """
     makers = named_makers(agents)
     varied = [key for maker in makers.values() for key in getattr(maker, "varied", ())]
-    plan = Plan(
+    plan = StudyPlan(
         makers,
         Budget.of(steps, episodes, checkpoints, log),
         seed_list(seeds),

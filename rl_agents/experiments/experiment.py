@@ -30,7 +30,7 @@ from rl_agents.progress import progress_bar
 from rl_agents.spaces import shape_of
 
 
-class Plan(NamedTuple):
+class StudyPlan(NamedTuple):
     """The arguments of `compare` that hold on every environment."""
 
     makers: dict[str, Maker]
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
 class Experiment:
     """One of each agent is made at once, so that a bad argument stops everything before any work is done."""
 
-    def __init__(self, env: Any, plan: Plan, normalised: bool = False) -> None:
+    def __init__(self, env: Any, plan: StudyPlan, normalised: bool = False) -> None:
         self.plan, self.normalised = plan, normalised
         self.source = source = EnvSource.of(env, plan.env_arguments, plan.horizon)
         first = source.make(plan.seeds[0])

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import pandas as pd
 
-from rl_agents.experiments.experiment import Experiment, Plan
+from rl_agents.experiments.experiment import Experiment, StudyPlan
 from rl_agents.experiments.folder import Folder, env_folder
 from rl_agents.experiments.results import Results
 
@@ -37,7 +37,7 @@ def _name(number: int, env: Any) -> str:
 
 def run(
     envs: dict[str, Any],
-    plan: Plan,
+    plan: StudyPlan,
     out: Any,
     command: str | None,
     workers: int | None,
@@ -66,7 +66,7 @@ def run(
     return whole
 
 
-def _experiment(name: str, env: Any, plan: Plan) -> Experiment:
+def _experiment(name: str, env: Any, plan: StudyPlan) -> Experiment:
     experiment = Experiment(env, plan, normalised=True)
     if experiment.scorer is None:
         raise ValueError(f"{name} has no model, so its scores cannot be normalised: compare on it by itself")
