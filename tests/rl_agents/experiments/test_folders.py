@@ -48,7 +48,12 @@ def test_a_folder_gets_tables_a_plot_and_a_record(tmp_path):
     "change",
     [
         {"steps": 201},
-        {"seeds": 9},
+        {"seeds": 7},
+        {"seeds": range(1, 10)},
+        {"horizon": 5},
+        {"measures": {"steps": lambda agent: agent.steps}},
+        {"env": ["Watermelon-v0"]},
+        {"agents": {"Sarsa": rl.Sarsa}},
         {"gamma": 0.5},
         {"env_arguments": {"variant": "book"}},
         {"env_arguments": {"max_episode_steps": 7}},
@@ -105,7 +110,7 @@ def test_a_damaged_or_foreign_batch_is_run_again(tmp_path):
     files[0].write_bytes(b"")
     files[1].write_bytes(files[1].read_bytes()[:500])
     files[2].write_bytes(files[3].read_bytes())
-    files[4].write_bytes((tmp_path / "b" / "runs" / files[4].name).read_bytes())
+    files[4].write_bytes(sorted((tmp_path / "b" / "runs").iterdir())[4].read_bytes())
     assert_frame_equal(rl.compare(**SETTINGS, out=tmp_path / "a").frame, whole.frame, check_exact=True)
 
 
