@@ -19,6 +19,7 @@ from .learning.control.expected_sarsa import ExpectedSarsa as ExpectedSarsa
 from .learning.control.monte_carlo import MonteCarlo as MonteCarlo
 from .learning.control.off_policy_monte_carlo import OffPolicyMonteCarlo as OffPolicyMonteCarlo
 from .learning.control.optimistic_planning import OptimisticPlanning as OptimisticPlanning
+from .learning.control.posterior_sampling import PosteriorSampling as PosteriorSampling
 from .learning.control.prioritized_sweeping import PrioritizedSweeping as PrioritizedSweeping
 from .learning.control.q_lambda import QLambda as QLambda
 from .learning.control.q_learning import QLearning as QLearning
@@ -26,6 +27,7 @@ from .learning.control.reinforce import Reinforce as Reinforce
 from .learning.control.sarsa import Sarsa as Sarsa
 from .learning.control.sarsa_lambda import SarsaLambda as SarsaLambda
 from .learning.control.tree_backup import TreeBackup as TreeBackup
+from .learning.control.ucbvi import UCBVI as UCBVI
 from .learning.control.value_iteration import ValueIteration as ValueIteration
 from .learning.engine.core import compiled as compiled
 from .learning.engine.core import rule as rule
@@ -89,5 +91,3 @@ from .planning import stationary_distribution as stationary_distribution
 from .planning import value_iteration as value_iteration
 from .plots import plot as plot
 from .policies.forms import PolicyLike as PolicyLike
-from .learning.control.ucbvi import UCBVI as UCBVI
-from .learning.control.posterior_sampling import PosteriorSampling as PosteriorSampling

@@ -25,7 +25,10 @@ def from_format_1(kind: type, env: Env, parameters: dict[str, Any], arrays: Arra
     if "OptimisticPlanning" in names:
         # Its counts and Q stay. The values that it explored by follow from the counts, in the next few steps.
         plan, outcomes, shape = blank_plan(), arrays["rule.model.outcomes"], arrays["rule.hopes"].shape
-        plan.lowest, plan.highest = outcomes["reward"].min(initial=np.inf), outcomes["reward"].max(initial=-np.inf)
+        plan.lowest, plan.highest = (
+            outcomes["reward"].min(initial=np.inf),
+            outcomes["reward"].max(initial=-np.inf),
+        )
         plan.ends = outcomes["terminated"].any()
         arrays |= {f"rule.{name}": np.zeros(shape) for name in ("optimistic", "squares", "plain")}
         arrays |= {"rule.best": np.zeros((shape[0], 2)), "rule.plan": np.asarray(plan)}

@@ -62,7 +62,9 @@ class ModelBased(Learner):
 
     def _tables_by_step(self, horizon: int) -> np.ndarray:
         if horizon * self.seen.legal.size > MAX_ENTRIES:
-            raise ValueError(f"a horizon of {horizon:,} on this table is past the limit of {MAX_ENTRIES:,} entries")
+            raise ValueError(
+                f"a horizon of {horizon:,} on this table is past the limit of {MAX_ENTRIES:,} entries"
+            )
         return np.zeros((horizon, *self.shape))
 
     def _planned(self) -> tuple[np.ndarray, Any]:
@@ -72,7 +74,9 @@ class ModelBased(Learner):
         return self._plan[1:]
 
 
-def _solved(model: LearnedModel, legal: np.ndarray, gamma: float, horizon: int | None) -> tuple[np.ndarray, Any]:
+def _solved(
+    model: LearnedModel, legal: np.ndarray, gamma: float, horizon: int | None
+) -> tuple[np.ndarray, Any]:
     """Q on the model of the states acted in so far; and those states with their policy."""
     seen, mask = model.outcomes.rows[: model.outcomes.fill["used"]], legal & (model.tries > 0)
     known, Q = np.flatnonzero(mask.any(axis=1)), np.zeros(legal.shape)
@@ -85,7 +89,10 @@ def _solved(model: LearnedModel, legal: np.ndarray, gamma: float, horizon: int |
 
     state, action, following = number[seen["state"]], seen["action"], number[seen["next_state"]]
     unknown = (following < 0) & ~seen["terminated"]
-    reward, chance = seen["reward"] + unknown * gamma * worst, seen["times"] / model.tries[known][state, action]
+    reward, chance = (
+        seen["reward"] + unknown * gamma * worst,
+        seen["times"] / model.tries[known][state, action],
+    )
     columns = state, action, np.maximum(following, 0), chance, reward, seen["terminated"] | unknown
     mdp = MDP.from_outcomes(*columns, states=len(known), actions=legal.shape[1], mask=mask[known])
     scale = np.abs(mdp.outcomes.reward).max() or 1

@@ -76,7 +76,11 @@ class OptimisticPlanningRule(NamedTuple):
         self.model.promote(state, action, next_state)
         self.squares[state, action] += self.model.add(state, action, reward, next_state, terminated)
         if not plan.lowest <= reward <= plan.highest:
-            plan.lowest, plan.highest, plan.change = min(plan.lowest, reward), max(plan.highest, reward), math.inf
+            plan.lowest, plan.highest, plan.change = (
+                min(plan.lowest, reward),
+                max(plan.highest, reward),
+                math.inf,
+            )
         plan.ends |= terminated
         if plan.sweeps == 0:
             self.sweep()
@@ -109,7 +113,11 @@ class OptimisticPlanningRule(NamedTuple):
                         steady += math.log(self.model.tries[state, action])
             plan.change = max(plan.change, self.settle(state))
             if tried:
-                known, least, most = known + 1, min(least, self.best[state, 0]), max(most, self.best[state, 0])
+                known, least, most = (
+                    known + 1,
+                    min(least, self.best[state, 0]),
+                    max(most, self.best[state, 0]),
+                )
         plan.doubt = varied / (varied + steady)
         self.set_bonuses(known, least, most)
 
@@ -190,7 +198,12 @@ class OptimisticPlanning(ModelBased):
         seed: int | None = None,
     ) -> None:
         super().__init__(env, gamma, seed, features)
-        parts = self.table(), self.exploring(defaults.GREEDY), self.gamma, checks.positive("optimism", optimism)
+        parts = (
+            self.table(),
+            self.exploring(defaults.GREEDY),
+            self.gamma,
+            checks.positive("optimism", optimism),
+        )
         tables = self.table(), self.table(), np.zeros((self.shape[0], 2))
         self.use(OptimisticPlanningRule(*parts, LearnedModel.blank(self.seen), *tables, blank_plan()))
 

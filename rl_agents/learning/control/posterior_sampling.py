@@ -43,7 +43,10 @@ class DrawnModel(NamedTuple):
         index, earned, weight = model.leaving[state, action], 0.0, model.tries[state, action] + 1
         while index != NONE:
             chances[index].chance = random.gamma(float(outcomes[index].times))
-            total, earned = total + chances[index].chance, earned + outcomes[index].times * outcomes[index].reward
+            total, earned = (
+                total + chances[index].chance,
+                earned + outcomes[index].times * outcomes[index].reward,
+            )
             index = outcomes[index].next_leaving
         self.reward[state, action] = earned / weight + self.std / math.sqrt(weight) * random.normal()
         index = model.leaving[state, action]
@@ -116,7 +119,10 @@ class PosteriorSamplingRule(NamedTuple):
                 for action in range(Q.shape[1]):
                     Q[state, action] = self.drawn.backup(self.model, before, self.gamma, state, action)
                 after[state] = self.policy.best(Q, state)
-                least, most = min(least, after[state] - before[state]), max(most, after[state] - before[state])
+                least, most = (
+                    min(least, after[state] - before[state]),
+                    max(most, after[state] - before[state]),
+                )
             if not self.by_step and most - least < ACCURACY * self.drawn.std:  # equal changes alter no choice
                 break
         self.phase.planned = True
@@ -152,8 +158,15 @@ class PosteriorSampling(ModelBased):
         self._horizon, pieces = span.steps or None, (*self.shape, PIECES)
         gamma = self.gamma if span.steps else min(self.gamma, 1 - 1 / max(SHORTEST_VIEW, self.shape[0]))
         chances = Buffer(*buffer_parts(self.seen.clock, chance=float))
-        drawn = DrawnModel(chances, self.table(), np.zeros(pieces, np.uint32), np.zeros(pieces), checks.positive("std", std))
-        parts = self._tables_by_step(span.steps or 1), self.exploring(defaults.GREEDY), gamma, bool(span.steps)
+        drawn = DrawnModel(
+            chances, self.table(), np.zeros(pieces, np.uint32), np.zeros(pieces), checks.positive("std", std)
+        )
+        parts = (
+            self._tables_by_step(span.steps or 1),
+            self.exploring(defaults.GREEDY),
+            gamma,
+            bool(span.steps),
+        )
         phase = record(length=int, previous=int, planned=bool, ends=bool)
         own = drawn, np.zeros(self.shape, np.int64), phase, np.zeros((2, self.shape[0]))
         self.use(PosteriorSamplingRule(*parts, LearnedModel.blank(self.seen), *own), horizon=span.steps)

@@ -40,7 +40,9 @@ class UCBVIRule(NamedTuple):
         for step in range(last, -1, -1):
             for row in range(self.model.tried.fill.used):
                 s, a = self.model.tried.rows[row].state, self.model.tried.rows[row].action
-                Q = self.model.backup(upper[min(step + 1, last)], self.policy, self.gamma * (step < last), s, a)
+                Q = self.model.backup(
+                    upper[min(step + 1, last)], self.policy, self.gamma * (step < last), s, a
+                )
                 upper[step, s, a] = min(upper[step, s, a], Q + self.bonus / math.sqrt(self.model.tries[s, a]))
 
 
@@ -79,7 +81,9 @@ class UCBVI(ModelBased):
             raise ValueError("UCBVI needs a horizon, and this environment has no time limit")
         self._horizon = H = checks.integer("horizon", horizon, 1)
         chances = 5 * self.seen.legal.size * checks.integer("budget", budget, 1)
-        bonus = checks.number("scale", scale, 0) * 7 * H * math.log(chances / checks.positive("delta", delta, 1))
+        bonus = (
+            checks.number("scale", scale, 0) * 7 * H * math.log(chances / checks.positive("delta", delta, 1))
+        )
         parts = self._tables_by_step(H) + H, self.exploring(defaults.GREEDY), self.gamma
         self.use(UCBVIRule(*parts, LearnedModel.blank(self.seen), bonus), horizon=H)
 
