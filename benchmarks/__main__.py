@@ -10,7 +10,7 @@ from benchmarks.report import Report
 NAMES = [
     *("watermelon", "two_arms", "testbed", "grid_sweeps", "worked_examples", "bias_variance"),
     *("random_walk", "blackjack", "cliff_walking", "maximization_bias", "dyna_maze"),
-    *("long_walk", "mountain_car", "baird"),
+    *("changing_mazes", "long_walk", "mountain_car", "baird"),
 ]
 
 
