@@ -13,9 +13,8 @@ AVERAGE = SampleAverage()
 RETURN_ALPHA = Harmonic(10)
 TD_ALPHA = Harmonic(20)
 DYNA_ALPHA = Harmonic(50)
-# These forget faster. Double Q-learning underestimates early on, and an early importance weight can be huge.
+# This forgets faster, because Double Q-learning underestimates early on.
 DOUBLE_ALPHA = Polynomial(0.5, per_visit=True)
-WEIGHTED_ALPHA = Polynomial(0.7, per_visit=True)
 ACTOR_ALPHA = 0.02  # the policy should change more slowly than the values that judge it
 CRITIC_ALPHA = Harmonic(30, end=0.01)  # it stays above 0, because the policy keeps changing
 
@@ -24,8 +23,10 @@ ON_POLICY = EpsilonGreedy(0.1)  # small, because on-policy values include the co
 OFF_POLICY = EpsilonGreedy(0.3)
 # Explore widely at first, or an action that is underestimated early may never be tried again.
 DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
-# It learns only from the steps after an episode's last exploring action, so those must be rare.
-OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
+# A nearly greedy policy that is still wrong walks in circles, and its few long episodes teach little.
+MONTE_CARLO = EpsilonGreedy(Harmonic(1000, end=0.1))
+# It learns only from the steps after an episode's last exploring action, so those must become rare.
+OFF_POLICY_MONTE_CARLO = EpsilonGreedy(Harmonic(20_000, start=0.15, end=0.02))
 # With no resets, only a long spell of exploring reaches the distant states.
 CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
 NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited
@@ -60,8 +61,22 @@ TD_ALPHAS: Any = Usual(TD_ALPHA, LINEAR_ALPHA)
 ACTOR_ALPHAS: Any = Usual(ACTOR_ALPHA, 0.05)
 CRITIC_ALPHAS: Any = Usual(CRITIC_ALPHA, LINEAR_ALPHA)
 ON_POLICIES: Any = Usual(ON_POLICY, LINEAR_POLICY, "on_box")
+MONTE_CARLO_POLICIES: Any = Usual(MONTE_CARLO, LINEAR_POLICY, "on_box")
 OFF_POLICIES: Any = Usual(OFF_POLICY, LINEAR_POLICY, "on_box")
 INITIALS: Any = Usual(0.0, "optimistic", "on_box")
 SARSA_TRACES: Any = Usual("replacing", "true_online")
 Q_TRACES: Any = Usual("replacing", "accumulating", "graded")
 TD_TRACES: Any = Usual("accumulating", "true_online")
+
+
+LEAST_START = 0.005  # for a trace that never fades: 1 / the visits that one episode might pay to a state
+OFFLINE_SHARE = 0.25  # offline, no visit sees the corrections made by those before it, so they all add up
+
+
+def accumulating_alpha(decay: float, offline: bool) -> Harmonic:
+    """For visits that add up, to as much as 1 / (1 - decay). Alpha times that should not pass 1.
+
+    It starts lower than `RETURN_ALPHA` and ends alike. `decay` is gamma * lambda.
+    """
+    start = max(1 - decay, LEAST_START) * (OFFLINE_SHARE if offline else 1)
+    return Harmonic(round(RETURN_ALPHA.delay / start), round(start, 6))

@@ -29,11 +29,15 @@ class OffPolicyMonteCarloRule(NamedTuple):
     horizon: Horizon
     weighting: Weighting
     C: np.ndarray
+    pessimistic: bool
 
     def update(self, state: int, action: int, reward: float, next_state: int, terminated: bool) -> None:
         self.episode.add(state, action, reward, self.policy.probability(self.Q, state, action))
 
     def end_episode(self, state: int, terminated: bool) -> None:
+        if self.pessimistic and self.horizon.needs_estimate(terminated) and self.episode.length():
+            self.episode.discount(self.gamma, 0.0)  # or an unknown last state would pass for a goal
+            self.lower_unlearned(state, self.episode.rows[0].target)
         G = self.greedy.best(self.Q, state) if self.horizon.needs_estimate(terminated) else 0.0
         W = rho = 1.0
         for t in range(self.episode.length() - 1, -1, -1):
@@ -43,15 +47,29 @@ class OffPolicyMonteCarloRule(NamedTuple):
                 break
             pair = step.state, step.action
             self.weighting.average(self.Q, pair, self.horizon.scaled(G, t), W, self.alpha, self.C)
+            if self.pessimistic:
+                self.lower_unlearned(step.state, self.Q[pair])
             rho = ratio(self.greedy.probability(self.Q, step.state, step.action), step.chance)
         self.episode.clear()
+
+    def lower_unlearned(self, state: int, value: float) -> None:
+        """Keep the actions with no return yet below this value, as if they had started low enough.
+
+        If they looked best, the greedy policy would prefer them, and no return would pass through this state.
+        """
+        for action in range(self.Q.shape[1]):
+            if self.alpha.updates[state, action] == 0:
+                self.Q[state, action] = min(self.Q[state, action], 2 * value)
 
 
 @documented
 class OffPolicyMonteCarlo(Learner):
     """Learns the greedy policy's values from every visit of episodes that explore.
 
-    The textbook's average is `alpha=SampleAverage()`; the default lets returns of outdated policies fade.
+    - `alpha`: the step size. The textbook's average is `SampleAverage()`. The default, `Harmonic(10)`, lets
+      the returns of outdated policies fade.
+    - `initial`: the values to start from: one number, a whole table, or "pessimistic", which keeps an action
+      with no return yet below those that have one. That is the default, unless `alpha` is given: then 0.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.OffPolicyMonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
@@ -68,13 +86,22 @@ class OffPolicyMonteCarlo(Learner):
         average: bool = False,
         features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.WEIGHTED_ALPHA,
+        alpha: Schedule | None = None,
         explore: Explorer = defaults.OFF_POLICY_MONTE_CARLO,
-        initial: Initial = 0.0,
+        initial: Initial | None = None,
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)
         super().__init__(env, span.discount(gamma), seed, features)
-        parts = self.parts(initial, alpha, explore)
+        if initial is None:  # only a first step size of 1 is sure to leave no trace of a low start
+            initial = "pessimistic" if alpha is None else 0.0
+        alpha = defaults.RETURN_ALPHA if alpha is None else alpha
+        self._resolved = {"alpha": alpha, "initial": initial}
+        pessimistic = isinstance(initial, str) and initial == "pessimistic"
+        parts = self.parts(0.0 if pessimistic else initial, alpha, explore)
         own: Any = self.exploring(Greedy()), self.episode(), span, Weighting.named(sampling), self.table()
-        self.use(OffPolicyMonteCarloRule(*parts, *own), horizon=span.steps)
+        self.use(OffPolicyMonteCarloRule(*parts, *own, pessimistic), horizon=span.steps)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters | self._resolved

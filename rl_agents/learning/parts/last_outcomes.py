@@ -20,9 +20,13 @@ class LastOutcomes(NamedTuple):
 
     @classmethod
     def blank(cls, seen: Experience) -> "LastOutcomes":
-        return cls(np.zeros(seen.legal.size, OUTCOME), np.zeros(seen.legal.shape, np.int64), record(pairs=int))
+        return cls(
+            np.zeros(seen.legal.size, OUTCOME), np.zeros(seen.legal.shape, np.int64), record(pairs=int)
+        )
 
-    def add(self, state: int, action: int, reward: float, next_state: int, terminated: bool, step: int) -> None:
+    def add(
+        self, state: int, action: int, reward: float, next_state: int, terminated: bool, step: int
+    ) -> None:
         if self.places[state, action] == 0:
             self.known.pairs += 1
             self.places[state, action] = self.known.pairs

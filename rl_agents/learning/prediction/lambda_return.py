@@ -1,6 +1,6 @@
 """The offline lambda-return algorithm, the forward view: Sutton and Barto, section 12.1."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class LambdaReturn(Predictor):
 
     - `summed`: whether to add up an episode's changes, all measured from the values before it, as offline
       `TDLambda` does. Otherwise they are made one after another, which cannot overshoot.
+    - `alpha`: the step size: a number or a schedule. The default is offline `TDLambda`'s if the changes are
+      summed, and otherwise `Harmonic(10)`.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.LambdaReturn(gym.make("RandomWalk-v0"), seed=0).learn(episodes=5000)
@@ -67,10 +69,17 @@ class LambdaReturn(Predictor):
         summed: bool = True,
         features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.RETURN_ALPHA,
+        alpha: Schedule | None = None,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, policy, gamma, seed, features)
         own = checks.number("lam", lam, 0, 1), checks.flag("summed", summed), self.episode()
+        if alpha is None:
+            alpha = defaults.accumulating_alpha(self.gamma * lam, True) if summed else defaults.RETURN_ALPHA
+        self._resolved = {"alpha": alpha}
         self.use(LambdaReturnRule(*self.state_parts(initial, alpha), *own))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters | self._resolved

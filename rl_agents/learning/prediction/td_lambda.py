@@ -94,6 +94,8 @@ class TDLambda(Predictor):
     - `trace`: "accumulating" adds to a state's trace at each visit, and "replacing" resets it. "true_online"
       gives exactly the online lambda-return algorithm.
     - `offline`: whether to add up the changes and make them at the end of the episode.
+    - `alpha`: the step size: a number or a schedule. The default is `Harmonic(10)`. Where visits add up, it
+      starts at 1 - gamma * lam for an accumulating trace, or a quarter of that offline, and ends alike.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.TDLambda(gym.make("RandomWalk-v0"), seed=0).learn(episodes=5000)
@@ -113,14 +115,19 @@ class TDLambda(Predictor):
         offline: bool = False,
         features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule = defaults.RETURN_ALPHAS,
+        alpha: Schedule | None = None,
         initial: Initial = 0.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(env, policy, gamma, seed, features)
+        trace, decay = self._settled(trace), self.gamma * checks.number("lam", lam, 0, 1)
+        if alpha is None:
+            adds_up = checks.flag("offline", offline) or trace == "accumulating"
+            table = defaults.accumulating_alpha(decay, offline) if adds_up else defaults.RETURN_ALPHA
+            alpha = self._settled(defaults.Usual(table, defaults.LINEAR_ALPHA))
+        self._resolved = {"alpha": alpha}
         common = self.state_parts(initial, alpha)
         parts = *common, self._traces(common[0], lam, trace, dutch=True)
-        trace = self._settled(trace)
         if checks.flag("offline", offline) and self._basis:
             raise TypeError("offline=True needs a table. To make one of a Box, pass features=Bins(n)")
         if offline and trace == "true_online":
@@ -131,3 +138,7 @@ class TDLambda(Predictor):
             self.use(TrueOnlineTDLambdaRule(*parts, record(value=float)), memory=1)
         else:
             self.use(TDLambdaRule(*parts), memory=1)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return super().parameters | self._resolved

@@ -18,6 +18,7 @@ VARIED = [
     partial(rl.MonteCarlo, horizon=7, average=True),
     partial(rl.OffPolicyMonteCarlo, sampling="per_decision"),
     partial(rl.MonteCarloPrediction, behaviour="uniform"),
+    partial(rl.DynaQ, model="last", bonus=1e-3),
     partial(rl.Sarsa, n=4),
     partial(rl.TD, n=3),
     partial(rl.TDLambda, trace="true_online"),

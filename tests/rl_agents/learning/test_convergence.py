@@ -102,3 +102,26 @@ def test_bandits_settle_on_the_best_arm(bandit):
     agent = bandit(gym.make("KArmedBandit-v0", means=[0.2, 0.8, 0.4]), seed=0).learn(5000)
     assert agent.policy[0] == 1
     assert agent.seen.visits[0, 1] > 4250
+
+
+@pytest.mark.parametrize(
+    ("learner", "name", "within"),
+    [
+        (rl.MonteCarlo, "WindyGrid-v0", 0.01),
+        *((rl.OffPolicyMonteCarlo, name, 0.01) for name in ("WindyGrid-v0", "CliffGrid-v0", "Maze-v0")),
+        (rl.OffPolicyMonteCarlo, "Racetrack-v0", 0.5),
+    ],
+)
+def test_monte_carlo_defaults_mostly_succeed_where_every_step_costs(learner, name, within):
+    assert quality.successes(learner, partial(gym.make, name), 2_000_000, within, seeds=5) >= 3
+
+
+@pytest.mark.parametrize("lam", [0, 0.9, 1])
+@pytest.mark.parametrize("predictor", [rl.TDLambda, partial(rl.TDLambda, offline=True), rl.LambdaReturn])
+def test_default_steps_do_not_overshoot_where_a_state_repeats(predictor, lam):
+    env = gym.make("StudentChain-v0")
+    V = rl.solve(env).V
+    for seed in range(5):
+        agent = predictor(env, lam=lam, seed=seed)
+        assert max(abs(agent.learn(episodes=1).V - V).max() for _ in range(50)) < 25
+        assert abs(agent.learn(episodes=20_000).V - V).max() < 2

@@ -367,3 +367,23 @@ def test_integers_that_could_be_labels_are_not_guessed():
         2,
         3,
     ]
+
+
+def test_the_last_model_forgets_earlier_outcomes(blank):
+    agent = rl.DynaQ(blank(2), model="last", alpha=1, gamma=0.5, initial=4, seed=0)
+    assert agent.replay([[(0, 0, 9, 1, True)], [(0, 0, 1, 1, False)]]).Q[:, 0].tolist() == [3, 4]
+
+
+def test_the_bonus_grows_with_the_time_since_a_try_and_reaches_untried_legal_actions(blank):
+    agent = rl.DynaQ(blank(2, 3), model="last", bonus=0.5, planning_steps=200, alpha=1, gamma=0, seed=0)
+    agent.act(0, {"action_mask": [1, 1, 0]})
+    agent.replay([[(0, 0, 7, 1)]] + [[(1, 0, 2, 1)]] * 4)
+    assert_allclose(agent.Q, [[7 + 0.5 * 4**0.5, 0.5 * 5**0.5, 0], [2, 0.5 * 5**0.5, 0.5 * 5**0.5]])
+    with pytest.raises(ValueError, match='needs model="last"'):
+        rl.DynaQ(blank(), bonus=0.5)
+
+
+def test_a_pessimistic_start_lets_returns_through_where_steps_cost(blank):
+    episode = [(0, 0, -1, 1), (1, 0, -1, 1)]
+    assert rl.OffPolicyMonteCarlo(blank(2, 2), gamma=1).replay([episode]).V.tolist() == [-2, -1]
+    assert rl.OffPolicyMonteCarlo(blank(2, 2), gamma=1, initial=0).replay([episode]).Q[0, 0] == 0
