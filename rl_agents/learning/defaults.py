@@ -13,8 +13,9 @@ AVERAGE = SampleAverage()
 RETURN_ALPHA = Harmonic(10)
 TD_ALPHA = Harmonic(20)
 DYNA_ALPHA = Harmonic(50)
-# This forgets faster, because Double Q-learning underestimates early on.
+# These forget faster. Double Q-learning underestimates early on, and an early importance weight can be huge.
 DOUBLE_ALPHA = Polynomial(0.5, per_visit=True)
+WEIGHTED_ALPHA = Polynomial(0.7, per_visit=True)
 ACTOR_ALPHA = 0.02  # the policy should change more slowly than the values that judge it
 CRITIC_ALPHA = Harmonic(30, end=0.01)  # it stays above 0, because the policy keeps changing
 
@@ -25,8 +26,12 @@ OFF_POLICY = EpsilonGreedy(0.3)
 DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
 # A nearly greedy policy that is still wrong walks in circles, and its few long episodes teach little.
 MONTE_CARLO = EpsilonGreedy(Harmonic(1000, end=0.1))
-# It learns only from the steps after an episode's last exploring action, so those must become rare.
-OFF_POLICY_MONTE_CARLO = EpsilonGreedy(Harmonic(20_000, start=0.15, end=0.02))
+# It learns only from the steps after an episode's last exploring action, so those must be rare.
+OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
+# From this gamma on a goal may be far off, so it starts pessimistic, and must explore more to make up for it.
+FAR_SIGHTED = 0.99
+FAR_SIGHTED_ALPHA = Harmonic(30)
+FAR_SIGHTED_POLICY = EpsilonGreedy(Harmonic(20_000, start=0.15, end=0.02))
 # With no resets, only a long spell of exploring reaches the distant states.
 CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
 NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited

@@ -66,10 +66,13 @@ class OffPolicyMonteCarloRule(NamedTuple):
 class OffPolicyMonteCarlo(Learner):
     """Learns the greedy policy's values from every visit of episodes that explore.
 
-    - `alpha`: the step size. The textbook's average is `SampleAverage()`. The default, `Harmonic(10)`, lets
-      the returns of outdated policies fade.
+    The defaults are alpha 1 / n ** 0.7, epsilon 0.02 and a start at 0. With gamma 0.99 or more, no horizon
+    and no `alpha`, they are `Harmonic(30)`, epsilon falling from 0.15 to 0.02, and a pessimistic start.
+
+    - `alpha`: the step size. The textbook's average is `SampleAverage()`; the defaults let the returns of
+      outdated policies fade.
     - `initial`: the values to start from: one number, a whole table, or "pessimistic", which keeps an action
-      with no return yet below those that have one. That is the default, unless `alpha` is given: then 0.
+      with no return yet below those that have a negative one.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.OffPolicyMonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
@@ -87,16 +90,19 @@ class OffPolicyMonteCarlo(Learner):
         features: Features | None = None,
         gamma: float | None = None,
         alpha: Schedule | None = None,
-        explore: Explorer = defaults.OFF_POLICY_MONTE_CARLO,
+        explore: Explorer | None = None,
         initial: Initial | None = None,
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)
         super().__init__(env, span.discount(gamma), seed, features)
-        if initial is None:  # only a first step size of 1 is sure to leave no trace of a low start
-            initial = "pessimistic" if alpha is None else 0.0
-        alpha = defaults.RETURN_ALPHA if alpha is None else alpha
-        self._resolved = {"alpha": alpha, "initial": initial}
+        usual: Any = defaults.WEIGHTED_ALPHA, defaults.OFF_POLICY_MONTE_CARLO, 0.0
+        if alpha is None and not span.steps and self.gamma >= defaults.FAR_SIGHTED:
+            usual = defaults.FAR_SIGHTED_ALPHA, defaults.FAR_SIGHTED_POLICY, "pessimistic"
+        alpha = usual[0] if alpha is None else alpha
+        explore = usual[1] if explore is None else explore
+        initial = usual[2] if initial is None else initial
+        self._resolved = {"alpha": alpha, "explore": explore, "initial": initial}
         pessimistic = isinstance(initial, str) and initial == "pessimistic"
         parts = self.parts(0.0 if pessimistic else initial, alpha, explore)
         own: Any = self.exploring(Greedy()), self.episode(), span, Weighting.named(sampling), self.table()

@@ -35,7 +35,7 @@ class LastOutcomes(NamedTuple):
         last.reward, last.next_state, last.terminated = reward, next_state, terminated
 
     def add_untried(self, state: int, seen: Experience) -> None:
-        """Take the state's untried actions to stay there and pay 0, and to date from before the first step."""
+        """Take the state's untried actions to stay there and pay 0, as if tried at step 0."""
         for action in range(self.places.shape[1]):
             if seen.legal[state, action] and self.places[state, action] == 0:
                 self.add(state, action, 0.0, state, False, 0)
