@@ -28,10 +28,9 @@ DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
 MONTE_CARLO = EpsilonGreedy(Harmonic(1000, end=0.1))
 # It learns only from the steps after an episode's last exploring action, so those must be rare.
 OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
-# From this gamma on a goal may be far off, so it starts pessimistic, and must explore more to make up for it.
-FAR_SIGHTED = 0.99
-FAR_SIGHTED_ALPHA = Harmonic(30)
-FAR_SIGHTED_POLICY = EpsilonGreedy(Harmonic(20_000, start=0.15, end=0.02))
+# With no discount it starts pessimistic, and explores more to make up for that. With one, both do harm.
+UNDISCOUNTED_ALPHA = Harmonic(30)
+UNDISCOUNTED_POLICY = EpsilonGreedy(Harmonic(20_000, start=0.15, end=0.02))
 # With no resets, only a long spell of exploring reaches the distant states.
 CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
 NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited

@@ -69,7 +69,7 @@ def grid_arguments(
 
 def _goal_rewards(given: Any, letters: np.ndarray) -> float | list[float]:
     """One reward for all goals, or one for each in reading order."""
-    if not isinstance(given, (Mapping, list, tuple, np.ndarray)):
+    if isinstance(given, str) or not hasattr(given, "__len__"):
         return checks.number("goal_reward", given)
     goals = [tuple(cell) for cell in np.argwhere(letters == b"G").tolist()]
     by_cell = isinstance(given, Mapping)

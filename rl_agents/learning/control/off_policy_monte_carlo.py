@@ -66,7 +66,7 @@ class OffPolicyMonteCarloRule(NamedTuple):
 class OffPolicyMonteCarlo(Learner):
     """Learns the greedy policy's values from every visit of episodes that explore.
 
-    The defaults are alpha 1 / n ** 0.7, epsilon 0.02 and a start at 0. With gamma 0.99 or more, no horizon
+    The defaults are alpha 1 / n ** 0.7, epsilon 0.02 and a start at 0. With gamma 1, no horizon
     and no `alpha`, they are `Harmonic(30)`, epsilon falling from 0.15 to 0.02, and a pessimistic start.
 
     - `alpha`: the step size. The textbook's average is `SampleAverage()`; the defaults let the returns of
@@ -97,8 +97,8 @@ class OffPolicyMonteCarlo(Learner):
         span = Horizon.of(horizon, average)
         super().__init__(env, span.discount(gamma), seed, features)
         usual: Any = defaults.WEIGHTED_ALPHA, defaults.OFF_POLICY_MONTE_CARLO, 0.0
-        if alpha is None and not span.steps and self.gamma >= defaults.FAR_SIGHTED:
-            usual = defaults.FAR_SIGHTED_ALPHA, defaults.FAR_SIGHTED_POLICY, "pessimistic"
+        if alpha is None and not span.steps and self.gamma == 1:
+            usual = defaults.UNDISCOUNTED_ALPHA, defaults.UNDISCOUNTED_POLICY, "pessimistic"
         alpha = usual[0] if alpha is None else alpha
         explore = usual[1] if explore is None else explore
         initial = usual[2] if initial is None else initial
