@@ -106,7 +106,8 @@ class OffPolicyMonteCarlo(Learner):
         pessimistic = isinstance(initial, str) and initial == "pessimistic"
         parts = self.parts(0.0 if pessimistic else initial, alpha, explore)
         own: Any = self.exploring(Greedy()), self.episode(), span, Weighting.named(sampling), self.table()
-        self.use(OffPolicyMonteCarloRule(*parts, *own, pessimistic), horizon=span.steps)
+        own += (pessimistic,)
+        self.use(OffPolicyMonteCarloRule(*parts, *own), horizon=span.steps)
 
     @property
     def parameters(self) -> dict[str, Any]:
