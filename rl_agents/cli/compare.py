@@ -28,11 +28,15 @@ if TYPE_CHECKING:
 # Off-policy Monte Carlo is left out, since it learns next to nothing at an epsilon that suits the others.
 ALPHA = "alpha=Harmonic(10)"
 LEARNERS = [f"{rule}:epsilon=0.1,{ALPHA}" for rule in ("monte-carlo", "sarsa", "sarsa-lambda", "q-learning")]
-CONTROL = ["value-iteration", *LEARNERS]
+CONTROL = ["value-iteration", *LEARNERS, "optimistic-planning"]
 PREDICTION = [f"monte-carlo-prediction:{ALPHA}", f"td-lambda:lam=[0,0.5,0.9],{ALPHA}"]
 BANDITS = ["bandit:epsilon=[0.1,0.01]", "bandit:tau=[0.1,0.01]", "bandit:explore=UCB(1.4)"]
 DRIFTING = ["bandit:epsilon=0.1", "bandit:epsilon=0.1,alpha=0.1"]
 CONTEXTUAL = ["lin-ucb", "lin-ucb:c=0", "linear-thompson"]
+CHANGING = [
+    "q-learning:epsilon=0.1,alpha=1",
+    "dyna-q:epsilon=0.1,alpha=1,model=last,planning_steps=50,bonus=[0,0.001]",
+]
 LINEAR = ["sarsa-lambda", "sarsa", "q-lambda", "q-learning"]
 
 
@@ -167,12 +171,16 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     if n_states == 1:
         return BANDITS, 3000, 200
     if stand_in(env) is None:  # its own `step` is a hundred times slower
-        return LEARNERS if find_model(env) is None else CONTROL, 30_000, 5
+        return CONTROL[find_model(env) is None :], 30_000, 5
+    if (mdp := find_model(env)) is None:
+        return CHANGING, 10_000, 50
     if n_actions == 1:
         return PREDICTION, min(500 * n_states, 100_000), 100
     if n_states * n_actions <= 10:  # one seed's wrong action is a large gap, so a smooth mean takes many
         return CONTROL, 20_000, 200
-    return CONTROL, min(5000 * n_states * n_actions, 1_000_000), 20
+    if mdp.n_outcomes > 100_000:  # scoring and planning then take most of the time
+        return CONTROL, 500_000, 2
+    return CONTROL, min(5000 * n_states * n_actions, 1_000_000), 20 if n_states * n_actions < 1000 else 10
 
 
 def print_table(env: str, results: "Results") -> None:

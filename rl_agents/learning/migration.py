@@ -30,7 +30,8 @@ def from_format_1(kind: type, env: Env, parameters: dict[str, Any], arrays: Arra
             outcomes["reward"].max(initial=-np.inf),
         )
         plan.ends = outcomes["terminated"].any()
-        arrays |= {f"rule.{name}": np.zeros(shape) for name in ("optimistic", "squares", "plain")}
+        arrays |= {f"rule.{name}": np.zeros(shape) for name in ("squares", "plain")}
+        arrays["rule.optimistic"] = arrays["rule.hopes"]
         arrays |= {"rule.best": np.zeros((shape[0], 2)), "rule.plan": np.asarray(plan)}
     if issubclass(kind, Predictor) and (domain := Domain.of_env(env)).advised is not None:
         # A predictor kept to Taxi's masks, so the policy that it has been evaluating is the masked one.

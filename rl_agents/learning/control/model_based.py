@@ -16,7 +16,7 @@ MAX_ENTRIES = 10**8  # steps times states times actions
 
 
 class ModelBased(Learner):
-    """Its `Q` and `policy` are solved from `rule.model` when they are read. An untried action is the worst."""
+    """Its `Q` and `policy` are solved from `rule.model` when read. An untried action is the worst."""
 
     _horizon: int | None = None
     _plan: tuple[int, np.ndarray, Any] | None = None  # the step that it was solved at, Q and the policy

@@ -28,6 +28,7 @@ UNSEEN = 4  # and as much again for each step to come, times the share of states
 RETRIES = 0.15  # a pair counts as untried below this times the root of the steps per pair
 SHORTEST_VIEW = 100  # steps that exploration looks ahead where gamma allows, or more in a larger problem
 WORK_PER_STEP, EARLY_STEPS = 100, 50_000  # outcomes swept, on average; ten times as many at first
+CACHED_OUTCOMES = 50_000  # beyond these a sweep waits for memory, and so takes up to five times as long
 FEW_TRIES = 16  # after so many, one more changes little, so a pair is backed up only once in as many
 SETTLED = 1e-3  # a change below this share of the largest surprise calls for no further sweep
 
@@ -90,7 +91,8 @@ class OptimisticPlanningRule(NamedTuple):
             self.back_up(state, action)
             plan.change += self.settle(state)
 
-        cost = self.model.outcomes.fill.used + self.optimistic.size // 2
+        outcomes = self.model.outcomes.fill.used
+        cost = outcomes * min(1 + outcomes // CACHED_OUTCOMES, 5) + self.optimistic.size // 2
         earned = WORK_PER_STEP * (1 + 9 * EARLY_STEPS / (EARLY_STEPS + steps))
         plan.credit = min(plan.credit + earned, 100.0 * cost)
         while plan.credit >= cost and plan.change > SETTLED * plan.surprise:
@@ -118,7 +120,8 @@ class OptimisticPlanningRule(NamedTuple):
                     min(least, self.best[state, 0]),
                     max(most, self.best[state, 0]),
                 )
-        plan.doubt = varied / (varied + steady)
+        # As often as pairs have varied so far, and growing so that a rare reward is not missed for ever.
+        plan.doubt = varied / (varied + steady) * math.log(2 + self.policy.seen.clock.steps)
         self.set_bonuses(known, least, most)
 
     def set_bonuses(self, known: int, least: float, most: float) -> None:

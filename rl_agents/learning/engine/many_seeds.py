@@ -41,7 +41,6 @@ def can_copy(maker: Any, agent: Learner, seeds: Sequence[int]) -> bool:
         and is_ours(maker)
         and agent.loop == "compiled"
         and not isinstance(agent.env.unwrapped, SimulatedEnv)
-        and not hasattr(agent.rule, "_in_python")
         and agent.watched().are_live(agent.rule)
         and max(seeds) <= MAX_SEED
     )

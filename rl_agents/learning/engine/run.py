@@ -165,9 +165,7 @@ class Run:
             self.attend()
 
     def attend(self) -> None:
-        """Do what compiled code paused for: run the rule's own Python, and make room in its buffers."""
-        if hook := getattr(self.core.rule, "_in_python", None):
-            hook()
+        """Do what compiled code paused for: make room in its buffers."""
         self.set_core(storage.grown(self.core))
         self.seen.clock["paused"] = False
         if self.slotted:

@@ -13,7 +13,14 @@ from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.parts.randomness import seeded, seeded_at_once
 from rl_envs import seeding
 
-WITHOUT_A_LIVE_TABLE = {"OptimisticPlanning", "LSTD", "LinUCB", "LinearThompson"}
+WITHOUT_A_LIVE_TABLE = {
+    "OptimisticPlanning",
+    "LSTD",
+    "LinUCB",
+    "LinearThompson",
+    "PosteriorSampling",
+    "UCBVI",
+}
 SEEDS = [0, 1, 2**32 - 1, 2**32, 2**64 - 1, *range(100, 135)]  # five to a batch
 
 

@@ -18,7 +18,9 @@ VARIED = [
     partial(rl.MonteCarlo, horizon=7, average=True),
     partial(rl.OffPolicyMonteCarlo, sampling="per_decision"),
     partial(rl.MonteCarloPrediction, behaviour="uniform"),
+    partial(rl.DynaQ, model="last", bonus=1e-3),
     partial(rl.Sarsa, n=4),
+    partial(rl.PosteriorSampling, horizon=9),
     partial(rl.TD, n=3),
     partial(rl.TDLambda, trace="true_online"),
     partial(rl.TDLambda, offline=True),
@@ -26,7 +28,7 @@ VARIED = [
     partial(rl.Bandit, explore=rl.UCB()),
     partial(rl.ThompsonSampling, distribution="gaussian"),
 ]
-UNIT_REWARDS = rl.ThompsonSampling, rl.KLUCB, rl.Exp3
+UNIT_REWARDS = rl.ThompsonSampling, rl.KLUCB, rl.Exp3, rl.UCBVI
 
 
 def name(maker):

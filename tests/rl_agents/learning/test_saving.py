@@ -59,13 +59,18 @@ def test_files_of_format_1_hold_what_the_release_read_and_carry_on_as_it_did(fil
     agent = rl.load(file, stored_environment(file.stem, sort=False))
     assert_holds(agent, values["stored"])
     agent.save(tmp_path / "again")
-    assert_holds(agent.learn(50), values["after_50_more_steps"])
+    later, counts = values["after_50_more_steps"], agent.seen.visits.copy()
+    if isinstance(agent, rl.OptimisticPlanning):  # it goes on from its counts, but explores by a new rule
+        assert (agent.learn(50).rule.model.tries - counts).sum() == 50
+        assert (agent.learn(3000).policy == rl.solve(agent.env).policy).mean() > 0.8
+    else:
+        assert_holds(agent.learn(50), later)
     again = rl.load(tmp_path / "again", stored_environment(file.stem, sort=False))
     assert_holds(again, values["stored"])
 
 
 def test_every_released_learner_has_a_stored_file():
-    newer = {"LSTD", "TDC", "LinUCB", "LinearThompson"}
+    newer = {"LSTD", "TDC", "LinUCB", "LinearThompson", "PosteriorSampling", "UCBVI"}
     assert {file.stem for file in STORED.glob("*.npz")} == set(AGENTS.values()) - newer
 
 

@@ -1,0 +1,88 @@
+"""The learners that plan their exploration."""
+
+import math
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import rl_agents as rl
+
+
+def rescaled(name, scale, shift, **arguments):
+    return gym.wrappers.TransformReward(gym.make(name, **arguments), lambda reward: scale * reward + shift)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (1e6, 0), (1, 100), (1, -100), (1e-3, 5)])
+def test_optimistic_planning_needs_no_tuning_for_scale_or_shift(scale, shift):
+    river = gym.make("RiverSwim-v0", max_episode_steps=-1)
+    best = rl.solve(river, average=True)
+    agents = (
+        rl.OptimisticPlanning(rescaled("RiverSwim-v0", scale, shift, max_episode_steps=-1), seed=s)
+        for s in range(5)
+    )
+    regrets = [(agent.learn(10_000).seen.visits * (best.bias[:, None] - best.Q)).sum() for agent in agents]
+    assert np.mean(regrets) < 100
+
+    agent = rl.OptimisticPlanning(rescaled("DeepSea-v0", scale, shift), seed=0).learn(episodes=1000)
+    assert 990 - (agent.total_reward - 10_000 * shift) / scale < 180
+    assert rl.evaluate(gym.make("DeepSea-v0"), agent.policy).value == pytest.approx(0.99)
+
+
+@pytest.mark.parametrize("arguments", [{"size": 50}, {"size": 20, "stochastic": True}])
+def test_optimistic_planning_finds_the_treasure_of_a_hard_sea(arguments):
+    env = gym.make("DeepSea-v0", **arguments)
+    agent = rl.OptimisticPlanning(env, seed=0).learn(episodes=10_000)
+    assert rl.evaluate(env, agent).value > 0.99 * rl.solve(env).value
+
+
+def test_an_unlucky_first_try_is_not_the_last():
+    env = gym.make("KArmedBandit-v0", means=[0.01] * 9 + [0.1])
+    assert all(rl.OptimisticPlanning(env, seed=seed).learn(50_000).policy[0] == 9 for seed in range(20))
+
+
+def test_ucbvi_is_backward_induction_with_the_published_bonus():
+    H, env = 6, gym.make("RiverSwim-v0", n=3)
+    agent = rl.UCBVI(env, horizon=H, scale=1e-3, delta=0.1, budget=500, seed=0)
+    moves, paid, upper = np.zeros((3, 2, 3)), np.zeros((3, 2)), np.full((H, 3, 2), float(H))
+    for episode in range(40):
+        state, _ = env.reset(seed=episode)
+        for step in range(H):
+            action = agent.act(state)
+            assert upper[step, state, action] == pytest.approx(upper[step, state].max())
+            after, reward, *_ = env.step(action)
+            agent.observe(state, action, reward, after)
+            moves[state, action, after] += 1
+            paid[state, action] += reward
+            state = after
+        n, V = np.maximum(moves.sum(axis=2), 1e-9), np.zeros(3)
+        for step in reversed(range(H)):
+            bonus = 1e-3 * 7 * H * math.log(5 * 6 * 500 / 0.1) / np.sqrt(n)
+            upper[step] = np.minimum(upper[step], (paid + moves @ V) / n + bonus)
+            V = upper[step].max(axis=1)
+    np.testing.assert_allclose(agent.rule.upper, upper)
+
+
+def test_a_drawn_model_has_the_posteriors_moments(blank):
+    agent = rl.PosteriorSampling(blank(4, 1), horizon=1, std=2, seed=0)
+    for after, reward in (1, 3.0), (1, 5.0), (2, 1.0):
+        agent.observe(0, 0, reward, after)
+    drawn, found = agent.rule.drawn, []
+    for _ in range(4000):
+        drawn.draw(agent.rule.model, agent.seen, 0, 0)
+        reward = drawn.reward[0, 0]
+        found.append([reward, *(drawn.backup(agent.rule.model, V, 1, 0, 0) - reward for V in np.eye(4))])
+    chances = np.array([0.25, 2.25, 1.25, 0.25]) / 4
+    np.testing.assert_allclose(np.mean(found, axis=0), [9 / 4, *chances], rtol=0.08)
+    np.testing.assert_allclose(np.var(found, axis=0), [4 / 4, *chances * (1 - chances) / 5], rtol=0.15)
+
+
+def test_the_baselines_are_scored_by_step():
+    agents = {
+        "PSRL": rl.PosteriorSampling,
+        "UCBVI": lambda env, seed, horizon: rl.UCBVI(env, horizon=horizon, scale=1e-3, seed=seed),
+    }
+    results = rl.compare("RiverSwim-v0", agents, horizon=20, episodes=1000, seeds=3, checkpoints=2, workers=1)
+    assert results.scores("gap").to_numpy().max() < 0.02 * results.optimum
+    early, whole = results.frame.groupby("episode")["regret"].mean()
+    assert whole < 1.6 * early
