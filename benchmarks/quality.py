@@ -1,17 +1,20 @@
 """python -m benchmarks.quality: how often each learner's defaults come near the optimal value.
 
-A cell counts the seeds, of 20, whose greedy policy is that near when evaluated exactly. The defaults were
-chosen on other seeds, and without looking at the problems in the last table.
+The defaults were chosen on other seeds, and `OptimisticPlanning`'s without the `HELD_OUT` problems.
 """
 
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from joblib import Parallel, delayed
 
 import rl_agents as rl
+from rl_agents.problems import discount
 from rl_envs import MDP
+from rl_envs.registry import CATALOGUE
+from rl_envs.wrappers import time_limit
 
 SEEDS, STEPS = 20, 2_000_000
 OFF_POLICY = rl.QLearning, rl.ExpectedSarsa, rl.DoubleQLearning, rl.DynaQ
@@ -21,19 +24,16 @@ OTHERS = (
 )
 SMALL = "Watermelon-v0", "GridWorld-v0"
 TOY_TEXT = "FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1"
-UNTUNED = "NoisyGrid-v0", "WindyGrid-v0", "DynaMaze-v0", "Garnet-v0", "Forest-v0", "Student-v0"
-# A tenth of the steps that bettermdptools' default Q-learning needs to come within 5%.
-FEW_STEPS = {"FrozenLake-v1": 6_400, "FrozenLake8x8-v1": 70_000, "Taxi-v4": 27_000}
+COMPARED = (
+    *(rl.OptimisticPlanning, rl.QLearning, rl.DoubleQLearning),
+    *(rl.SarsaLambda, rl.MonteCarlo, rl.OffPolicyMonteCarlo),
+)
+HELD_OUT = (
+    *("NoisyGrid-v0", "WindyGrid-v0", "Maze-v0", "Racetrack-v0", "Forest-v0"),
+    *("ExactBlackjack-v0", "Easy21-v0", "AccessControl-v0", "Perishable-v0", "Taxi-v4"),
+)
 CLASSIC = {"MountainCar-v0": 200_000, "CartPole-v1": 200_000, "Acrobot-v1": 500_000}
-LINEAR = rl.SarsaLambda, rl.QLambda, rl.ActorCritic, rl.QLearning, rl.Sarsa, rl.MonteCarlo, rl.Reinforce
-
-
-def make(name: str, **arguments: Any) -> gym.Env[Any, Any]:
-    """Gymnasium's problems run as our environments, with their own models and time limits."""
-    if name not in TOY_TEXT:
-        return gym.make(name, **arguments)
-    limit = gym.spec(name).max_episode_steps or -1
-    return gym.make("Tabular-v0", mdp=MDP.from_env(gym.make(name)), max_episode_steps=limit)
+LINEAR = rl.SarsaLambda, rl.QLambda, rl.ActorCritic, rl.QLearning, rl.MonteCarlo
 
 
 def successes(
@@ -45,16 +45,52 @@ def successes(
         return best - value <= within * abs(best)
 
     best = rl.solve(make_env(), **criterion).value
-    return sum(Parallel(-1, backend="threading")(map(delayed(near), range(seeds))))
+    return int(in_parallel(near, seeds).sum())
 
 
-def table(
-    title: str, learners: Any, problems: dict[str, tuple[Any, int]], within: float = 0.01, **criterion: Any
-) -> None:
-    print(f"\n{title}\n\n| Learner | {' | '.join(problems)} |\n|---|{'--:|' * len(problems)}")
-    for learner in learners:
-        counts = [successes(learner, *problem, within, **criterion) for problem in problems.values()]
-        print(f"| {learner.__name__} | {' | '.join(map(str, counts))} |", flush=True)
+def in_parallel(function: Any, seeds: int = SEEDS) -> np.ndarray:
+    return np.array(Parallel(-1, backend="threading")(map(delayed(function), range(seeds))))
+
+
+def catalogue() -> None:
+    print(f"\n| Problem | {' | '.join(kind.__name__ for kind in COMPARED)} |\n|---|{'--:|' * len(COMPARED)}")
+    for name in *CATALOGUE, *TOY_TEXT:
+        env = gym.make(name)
+        mdp, gamma = MDP.from_env(env), discount(env, None)
+        criterion: dict[str, Any] = {"gamma": gamma, "horizon": time_limit(env) if gamma == 1 else None}
+        best, uniform = rl.solve(mdp, **criterion).value, rl.evaluate(mdp, "uniform", **criterion).value
+        if best - uniform < 1e-6:  # there is nothing to choose
+            continue
+        every_step_costs = (mdp.mean_rewards[mdp.mask & ~mdp.terminal[:, None]] < 0).all()
+        allowed = min(0.05 * (best - uniform), 0.1 * abs(best) if every_step_costs else np.inf)
+        gaps = (best - in_parallel(partial(_value, learner, name, mdp, criterion)) for learner in COMPARED)
+        counts = " | ".join(str(np.count_nonzero(each <= allowed)) for each in gaps)
+        print(f"| {name}{' (held out)' * (name in HELD_OUT)} | {counts} |", flush=True)
+
+
+def _value(learner: Any, name: str, mdp: MDP, criterion: dict[str, Any], seed: int) -> float:
+    return rl.evaluate(mdp, learner(gym.make(name), seed=seed).learn(STEPS).policy, **criterion).value
+
+
+def regret() -> None:
+    river = partial(gym.make, "RiverSwim-v0", max_episode_steps=-1)
+    print(
+        "\n| Regret | RiverSwim, 10,000 steps | DeepSea 10, 1,000 episodes | DeepSea 20 |\n|---|--:|--:|--:|"
+    )
+    for learner in rl.OptimisticPlanning, rl.PosteriorSampling, rl.QLearning:
+        agents, run = {"": learner}, partial(rl.compare, checkpoints=1)
+        found = [run(river, agents, steps=10_000, seeds=100)]
+        found += [
+            run("DeepSea-v0", agents, episodes=1000, horizon=n, env_arguments={"size": n}) for n in (10, 20)
+        ]
+        means = " | ".join(f"{each.scores('regret').to_numpy().mean():,.0f}" for each in found)
+        print(f"| {learner.__name__} | {means} |", flush=True)
+    print()
+    for sea in {"size": 50}, {"size": 20, "stochastic": True}:
+        agents = {"": rl.OptimisticPlanning}
+        results = rl.compare("DeepSea-v0", agents, episodes=10_000, checkpoints=1, env_arguments=sea)
+        shares = results.scores("gap").to_numpy() / results.optimum
+        print(f"DeepSea {sea}: {(shares == 0).sum()} of 20 optimal, the worst {shares.max():.1%} short")
 
 
 def classic_control() -> None:
@@ -67,28 +103,13 @@ def classic_control() -> None:
         f"\nAt Gymnasium's threshold over 100 greedy episodes\n\n| Learner | {headings} |\n|---|--:|--:|--:|"
     )
     for learner in LINEAR:
-        runs = ([delayed(reaches)(learner, name, seed) for seed in range(SEEDS)] for name in CLASSIC)
-        counts = [sum(Parallel(-1, backend="threading")(each)) for each in runs]
+        counts = [in_parallel(partial(reaches, learner, name)).sum() for name in CLASSIC]
         print(f"| {learner.__name__} | {' | '.join(map(str, counts))} |", flush=True)
 
 
 def main() -> None:
-    def long(*names: str) -> dict[str, tuple[Any, int]]:
-        return {name.rpartition("-")[0]: (partial(make, name), STEPS) for name in names}
-
-    title = "Within 1% after 2 million steps"
-    table(title, OFF_POLICY, long(*SMALL, *TOY_TEXT))
-    table(
-        f"{title}, by the gain",
-        [rl.DifferentialQLearning],
-        long("AccessControl-v0", "RiverSwim-v0"),
-        average=True,
-    )
-    few = {f"{name}, {steps:,} steps": (partial(make, name), steps) for name, steps in FEW_STEPS.items()}
-    few["RiverSwim of 20 states, 20,000 steps"] = partial(make, "RiverSwim-v0", n=20), 20_000
-    table("Within 5%", [rl.OptimisticPlanning], few, 0.05)
-    table(title, OTHERS, long(*SMALL))
-    table(f"{title}, on problems not tuned on", OFF_POLICY + OTHERS, long(*UNTUNED))
+    regret()
+    catalogue()
     classic_control()
 
 

@@ -26,7 +26,7 @@ CATALOGUE = {
     "DynaMaze-v0": Entry("grids:dyna_maze", 10_000, "A small maze where planning speeds up learning"),
     "Maze-v0": Entry("grids:maze", 10_000, "A seeded random maze of any size"),
     "FourRooms-v0": Entry("grids:four_rooms", 10_000, "Slip through four rooms to a goal in a hallway"),
-    "Racetrack-v0": Entry("racetrack:racetrack", 10_000, "Drive round a turn fast, without crashing"),
+    "Racetrack-v0": Entry("racetrack:racetrack", 1000, "Drive round a turn fast, without crashing"),
     "Testbed-v0": Entry("bandits:gaussian_testbed", 1000, "A bandit with seeded Gaussian arms"),
     "StudentChain-v0": Entry("chains:student_chain", 1000, "Predict how a student drifts through classes"),
     "RandomWalk-v0": Entry("chains:random_walk", 10_000, "Predict at which end a random walk stops"),

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 ALPHA = "alpha=Harmonic(10)"
 LEARNERS = [f"{rule}:epsilon=0.1,{ALPHA}" for rule in ("monte-carlo", "sarsa", "sarsa-lambda", "q-learning")]
 CONTROL = ["value-iteration", *LEARNERS, "optimistic-planning"]
-PREDICTION = [f"monte-carlo-prediction:{ALPHA}", f"td-lambda:lam=[0,0.5,0.9],{ALPHA}"]
+PREDICTION = [f"monte-carlo-prediction:{ALPHA}", f"td-lambda:lam=[0,0.5,0.9],trace=true_online,{ALPHA}"]
 BANDITS = ["bandit:epsilon=[0.1,0.01]", "bandit:tau=[0.1,0.01]", "bandit:explore=UCB(1.4)"]
 DRIFTING = ["bandit:epsilon=0.1", "bandit:epsilon=0.1,alpha=0.1"]
 CONTEXTUAL = ["lin-ucb", "lin-ucb:c=0", "linear-thompson"]
@@ -162,6 +162,7 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     from rl_agents.problems import find_model
     from rl_agents.spaces import shape_of
     from rl_envs.envs.stand_ins import stand_in
+    from rl_envs.wrappers import time_limit
 
     n_states, n_actions = shape_of(env)
     if counts_regret(env):
@@ -178,8 +179,9 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
         return PREDICTION, min(500 * n_states, 100_000), 100
     if n_states * n_actions <= 10:  # one seed's wrong action is a large gap, so a smooth mean takes many
         return CONTROL, 20_000, 200
-    if mdp.n_outcomes > 100_000:  # scoring and planning then take most of the time
-        return CONTROL, 500_000, 2
+    sweeps = (time_limit(env) or 1) if mdp.gamma == 1 else 1000
+    if mdp.n_outcomes * sweeps > 5 * 10**7:  # scoring then takes most of the time
+        return CONTROL, 300_000, 4
     return CONTROL, min(5000 * n_states * n_actions, 1_000_000), 20 if n_states * n_actions < 1000 else 10
 
 

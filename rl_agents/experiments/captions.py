@@ -24,7 +24,9 @@ def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[
             if (settings["gamma"] not in (value, None) if key == "gamma" else _tells(key, value, peers))
         ]
     planners = [name for name, about in agents.items() if about["class"] == "ValueIteration"]
-    learners = [texts for name, texts in own.items() if name not in planners]
+    learners = [
+        texts for name, texts in own.items() if name not in planners and "optimism" not in agents[name]
+    ]
     shared = [text for text in learners[0] if all(text in texts for texts in learners)] if learners else []
     for name, texts in own.items():
         own[name] = ["given the model, never explores"] * (name in planners)
@@ -33,7 +35,7 @@ def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[
 
 
 def shared_line(shared: list[str]) -> str:
-    return f"Every learner has {', '.join(shared)}"
+    return f"Shared settings: {', '.join(shared)}"
 
 
 def _gives(name: str, text: str) -> bool:

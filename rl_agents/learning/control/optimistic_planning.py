@@ -26,6 +26,7 @@ ERRORS = 0.3  # standard errors in a bonus, times the root of the log of the ste
 NOVELTY = 0.5  # what a new outcome is hoped to gain, in largest surprises
 UNSEEN = 4  # and as much again for each step to come, times the share of states not yet seen
 RETRIES = 0.15  # a pair counts as untried below this times the root of the steps per pair
+MANY_TRIES = 1000  # for each pair on average, after which doubt grows
 SHORTEST_VIEW = 100  # steps that exploration looks ahead where gamma allows, or more in a larger problem
 WORK_PER_STEP, EARLY_STEPS = 100, 50_000  # outcomes swept, on average; ten times as many at first
 CACHED_OUTCOMES = 50_000  # beyond these a sweep waits for memory, and so takes up to five times as long
@@ -120,8 +121,9 @@ class OptimisticPlanningRule(NamedTuple):
                     min(least, self.best[state, 0]),
                     max(most, self.best[state, 0]),
                 )
-        # As often as pairs have varied so far, and growing so that a rare reward is not missed for ever.
-        plan.doubt = varied / (varied + steady) * math.log(2 + self.policy.seen.clock.steps)
+        # As often as pairs have varied so far, and in time more, so that a rare reward is found at last.
+        tries = (self.policy.seen.clock.steps + 1) / self.model.tried.fill.used
+        plan.doubt = varied / (varied + steady) * (1 + max(math.log(tries / MANY_TRIES), 0.0))
         self.set_bonuses(known, least, most)
 
     def set_bonuses(self, known: int, least: float, most: float) -> None:

@@ -19,7 +19,7 @@ def test_the_main_job(melon):
     assert {"value-iteration", "monte-carlo", "sarsa-lambda", "q-learning"} < rows.keys()
     assert rows["value-iteration"][:3] == ["0", "[0,", "0]"]
     assert float(rows["value-iteration"][3]) == pytest.approx(0.2, abs=0.01)
-    assert "Every learner has alpha=Harmonic(delay=10), epsilon=0.1" in out
+    assert "Shared settings: alpha=Harmonic(delay=10), epsilon=0.1" in out
     earned = [float(row[3]) for name, row in rows.items() if name != "value-iteration"]
     assert max(earned) - min(earned) < 0.25
     assert Path(out.split("Plot: ")[1].strip()).read_bytes().startswith(b"\x89PNG")

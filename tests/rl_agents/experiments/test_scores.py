@@ -119,4 +119,4 @@ def test_the_plot_shows_shared_and_differing_settings():
     figure = rl.compare("Watermelon-v0", agents, steps=9, seeds=2).plot()
     legend = [text.get_text() for text in figure.legends[0].get_texts()]
     assert legend[:2] == ["Q\n  epsilon=0.3, initial=0", "S\n  epsilon=0.1, initial=5"]
-    assert figure.get_supxlabel() == "Every learner has alpha=Harmonic(delay=20)"
+    assert figure.get_supxlabel() == "Shared settings: alpha=Harmonic(delay=20)"

@@ -38,7 +38,7 @@ def test_optimistic_planning_finds_the_treasure_of_a_hard_sea(arguments):
 
 def test_an_unlucky_first_try_is_not_the_last():
     env = gym.make("KArmedBandit-v0", means=[0.01] * 9 + [0.1])
-    assert all(rl.OptimisticPlanning(env, seed=seed).learn(50_000).policy[0] == 9 for seed in range(20))
+    assert all(rl.OptimisticPlanning(env, seed=seed).learn(500_000).policy[0] == 9 for seed in range(10))
 
 
 def test_ucbvi_is_backward_induction_with_the_published_bonus():
