@@ -243,7 +243,9 @@ def _snapshot(agent: Learner) -> dict[str, Any]:
             held[f"{root}.{path}"] = [array[field].tobytes() for field in array.dtype.names or [...]]
     env = copy.deepcopy(agent.env)
     held["the environment's state"] = env.get_wrapper_attr("state"), env.np_random.bit_generator.state
-    held["the environment's next steps"] = [np.hstack(env.step(0)[:4]).tolist() for _ in range(TIME_LIMIT)]
+    held["the environment's next steps"] = [
+        [np.asarray(part).tolist() for part in env.step(0)[:4]] for _ in range(TIME_LIMIT)
+    ]
     return held
 
 

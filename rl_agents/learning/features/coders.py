@@ -47,7 +47,8 @@ class Scale(NamedTuple):
         bounded = np.maximum(np.abs(low), np.abs(high)) < UNBOUNDED
         low, high = np.where(bounded, low, 0.0), np.where(bounded, high, 0.0)
         gain, scaled = (high > low) / np.where(high > low, high - low, 1), isinstance(features, SCALED)
-        return cls(low, gain, *(np.zeros(len(low)) for _ in range(4)), scaled and not bounded.all())  # type: ignore[call-arg]
+        mean, squares, counted, unit = (np.zeros(len(low)) for _ in range(4))
+        return cls(low, gain, mean, squares, counted, unit, scaled and not bounded.all())
 
     def apply(self, observation: np.ndarray) -> None:
         for axis in range(len(observation)):
