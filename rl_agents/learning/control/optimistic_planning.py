@@ -78,11 +78,8 @@ class OptimisticPlanningRule(NamedTuple):
         self.model.promote(state, action, next_state)
         self.squares[state, action] += self.model.add(state, action, reward, next_state, terminated)
         if not plan.lowest <= reward <= plan.highest:
-            plan.lowest, plan.highest, plan.change = (
-                min(plan.lowest, reward),
-                max(plan.highest, reward),
-                math.inf,
-            )
+            plan.lowest, plan.highest = min(plan.lowest, reward), max(plan.highest, reward)
+            plan.change = math.inf
         plan.ends |= terminated
         if plan.sweeps == 0:
             self.sweep()
@@ -116,11 +113,8 @@ class OptimisticPlanningRule(NamedTuple):
                         steady += math.log(self.model.tries[state, action])
             plan.change = max(plan.change, self.settle(state))
             if tried:
-                known, least, most = (
-                    known + 1,
-                    min(least, self.best[state, 0]),
-                    max(most, self.best[state, 0]),
-                )
+                known += 1
+                least, most = min(least, self.best[state, 0]), max(most, self.best[state, 0])
         # As often as pairs have varied so far, and in time more, so that a rare reward is found at last.
         tries = (self.policy.seen.clock.steps + 1) / self.model.tried.fill.used
         plan.doubt = varied / (varied + steady) * (1 + max(math.log(tries / MANY_TRIES), 0.0))
@@ -167,12 +161,11 @@ class OptimisticPlanningRule(NamedTuple):
         plain = optimistic = -math.inf
         for action in range(self.optimistic.shape[1]):
             if self.policy.seen.legal[state, action]:
-                tried = self.model.tries[state, action] >= self.plan.fewest
                 if self.model.tries[state, action]:
                     plain = max(plain, self.plain[state, action])
-                if not tried:
+                if self.model.tries[state, action] < self.plan.fewest:
                     self.optimistic[state, action] = math.inf
-                optimistic = max(optimistic, self.optimistic[state, action] if tried else self.plan.untried)
+                optimistic = max(optimistic, min(self.optimistic[state, action], self.plan.untried))
         plain = plain if plain > -math.inf else self.plan.unknown
         change = max(abs(plain - self.best[state, 0]), abs(optimistic - self.best[state, 1]))
         self.best[state, 0], self.best[state, 1] = plain, optimistic
