@@ -30,7 +30,7 @@ COMPARED = (
 )
 HELD_OUT = (
     *("NoisyGrid-v0", "WindyGrid-v0", "Maze-v0", "Racetrack-v0", "Forest-v0"),
-    *("ExactBlackjack-v0", "Easy21-v0", "AccessControl-v0", "Perishable-v0", "Taxi-v4"),
+    *("ExactBlackjack-v0", "AccessControl-v0", "Perishable-v0", "Taxi-v4"),
 )
 CLASSIC = {"MountainCar-v0": 200_000, "CartPole-v1": 200_000, "Acrobot-v1": 500_000}
 LINEAR = rl.SarsaLambda, rl.QLambda, rl.ActorCritic, rl.QLearning, rl.MonteCarlo

@@ -23,6 +23,7 @@ from rl_agents.learning.parts.storage import record, stores
 from rl_envs import checks
 
 ERRORS = 0.3  # standard errors in a bonus, times the root of the log of the steps
+NEGLECT = 1.0  # and so many more, times the root of the log of how far an action is behind its share
 NOVELTY = 0.5  # what a new outcome is hoped to gain, in largest surprises
 UNSEEN = 4  # and as much again for each step to come, times the share of states not yet seen
 RETRIES = 0.15  # a pair counts as untried below this times the root of the steps per pair
@@ -151,7 +152,12 @@ class OptimisticPlanningRule(NamedTuple):
         mean, varied = plain / tries, outcomes > 1 or self.squares[state, action] > 0
         variance = max((square + self.squares[state, action]) / tries - mean * mean, 0.0) * varied
         doubt = 1.0 if varied else plan.doubt
-        bonus = plan.errors * math.sqrt(variance / tries) + plan.novelty * doubt / (doubt + tries)
+        # An action with less than an equal share of its state's visits gets more, as in MOSS.
+        share = self.policy.seen.state_visits[state] / (tries * self.optimistic.shape[1])
+        errors = plan.errors + (
+            NEGLECT * self.optimism / 2 * math.sqrt(math.log(share)) if share > 1 else 0.0
+        )
+        bonus = errors * math.sqrt(variance / tries) + plan.novelty * doubt / (doubt + tries)
         self.plain[state, action] = base + mean
         self.optimistic[state, action] = min(optimistic / tries + bonus, plan.untried)
         return varied
