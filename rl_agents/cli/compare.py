@@ -178,7 +178,7 @@ def defaults(env: Any) -> tuple[list[str], int, int]:
     if n_actions == 1:
         return PREDICTION, min(500 * n_states, 100_000), 100
     if n_states * n_actions <= 10:  # one seed's wrong action is a large gap, so a smooth mean takes many
-        return CONTROL, 20_000, 200
+        return CONTROL[:-1], 20_000, 200  # the planner is not needed here, and would double the time
     sweeps = (time_limit(env) or 1) if mdp.gamma == 1 else 1000
     if mdp.n_outcomes * sweeps > 5 * 10**7:  # scoring then takes most of the time
         return CONTROL, 300_000, 4

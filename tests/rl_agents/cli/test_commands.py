@@ -21,8 +21,7 @@ def test_the_main_job(melon):
     assert float(rows["value-iteration"][3]) == pytest.approx(0.2, abs=0.01)
     assert "Shared settings: alpha=Harmonic(delay=10), epsilon=0.1" in out
     earned = [float(row[3]) for name, row in rows.items() if name != "value-iteration"]
-    assert max(earned[:-1]) - min(earned[:-1]) < 0.25
-    assert earned[-1] > max(earned[:-1])  # OptimisticPlanning has no epsilon to pay for
+    assert max(earned) - min(earned) < 0.25
     assert Path(out.split("Plot: ")[1].strip()).read_bytes().startswith(b"\x89PNG")
 
 
