@@ -25,7 +25,8 @@ OFF_POLICY = EpsilonGreedy(0.3)
 # Explore widely at first, or an action that is underestimated early may never be tried again.
 DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
 # A nearly greedy policy that is still wrong walks in circles, and its few long episodes teach little.
-MONTE_CARLO = EpsilonGreedy(Harmonic(1000, end=0.2))
+# Epsilon falls by steps, since by visits it would stay high in rare states and spoil their returns.
+MONTE_CARLO = EpsilonGreedy(Harmonic(50_000, end=0.15, per_visit=False))
 # It learns only from the steps after an episode's last exploring action, so those must be rare.
 OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
 # With no discount it starts pessimistic, and explores more to make up for that. With one, both do harm.

@@ -60,7 +60,7 @@ class MonteCarlo(Learner):
     - `exploring_starts`: whether to begin each episode with a random state and action. The environment must
       obey `reset(options={"state": ...})`.
     - `alpha`, `explore`: the step size, and how to choose actions while learning. By default, the returns of
-      outdated policies fade by `Harmonic(10)`, and epsilon falls from 1 to 0.2. If you give either, or a
+      outdated policies fade by `Harmonic(10)`, and epsilon falls from 1 to 0.15. If you give either, or a
       horizon, exploring starts or every visit, the defaults are the textbook's: 1 / n and epsilon 0.1.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
