@@ -103,6 +103,8 @@ def compare(
     usual, usual_steps, usual_seeds = defaults(sample)
     several = len(envs) > 1
     texts, seeds = agent or usual, usual_seeds if seeds is None else seeds
+    if not agent and (horizon or average):
+        texts = [text for text in texts if text != "value-iteration"]
     bandit = usual in (BANDITS, DRIFTING, CONTEXTUAL)
     if rollouts is None and usual == LINEAR and time_limit(sample):
         rollouts = 10 if stand_in(sample) else 1

@@ -20,14 +20,18 @@ from rl_agents.experiments.scoring import Scorer
 from rl_agents.experiments.time_dependent import checked_schedule, schedule_of
 from rl_agents.experiments.variants import Variant
 from rl_agents.experiments.workers import finished
+from rl_agents.learning.control.model_based import ModelBased
 from rl_agents.learning.control.value_iteration import ValueIteration
 from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.parts.experience import Experience
+from rl_agents.planning import evaluate, solve
 from rl_agents.problems import discount
 from rl_agents.progress import progress_bar
 from rl_agents.spaces import shape_of
+from rl_envs import MDP
+from rl_envs.catalogue.changing_mazes import ChangingMazeEnv
 
 
 class StudyPlan(NamedTuple):
@@ -55,6 +59,15 @@ class Experiment:
         if plan.average and not plan.horizon and gamma < 1:
             raise ValueError(f"the long-run average has no discount: leave out gamma={gamma}")
         self.scorer = scorer = Scorer.of(first, gamma, plan.horizon, plan.average)
+        if plan.rollouts and isinstance(first.unwrapped, ChangingMazeEnv):
+            raise ValueError(
+                "roll-outs would meet this maze as it was before it changed: compare mean_reward"
+            )
+        if scorer and plan.average and not plan.horizon and scorer.mdp.stored and _always_ends(scorer.mdp):
+            raise ValueError(
+                "the optimal and the uniform policy both have a long-run average of 0, since episodes end"
+                ": leave out average"
+            )
         optional = {
             "rollouts": plan.rollouts,
             "horizon": plan.horizon,
@@ -83,7 +96,13 @@ class Experiment:
         """All of an agent's runs."""
         plan, scorer = self.plan, self.scorer
         average = True if plan.average and plan.horizon else None  # as a learner's own, it needs a horizon
-        maker = with_criterion(maker, gamma=plan.gamma, horizon=plan.horizon, average=average)
+        kind, gamma = getattr(maker, "func", maker), plan.gamma
+        if isinstance(kind, type) and (plan.average or plan.horizon):
+            if issubclass(kind, ValueIteration):
+                raise ValueError(f"{name!r} plans for neither a horizon nor an average: see results.optimum")
+            # Others keep their discount, since with none their values could grow without limit.
+            gamma = self.settings["gamma"] if issubclass(kind, ModelBased) else gamma
+        maker = with_criterion(maker, gamma=gamma, horizon=plan.horizon, average=average)
         contract.check_call(name, "maker", maker, "env", seed="seed")
         with external_agents.TURN:
             agent = maker(env, seed=plan.seeds[0])
@@ -158,6 +177,15 @@ def _gaps(done: list[range], count: int) -> list[range]:
     """The stretches of `range(count)` before, between and after these."""
     starts, stops = [0, *(runs.stop for runs in done)], [*(runs.start for runs in done), count]
     return list(map(range, starts, stops))
+
+
+def _always_ends(mdp: MDP) -> bool:
+    """Whether episodes can end, and nothing is to be gained by going on for ever."""
+    if not mdp.outcomes.terminated.any():
+        return False
+    return max(
+        abs(solve(mdp, average=True).value), abs(evaluate(mdp, "uniform", average=True).value)
+    ) < 1e-9 * (mdp.largest_reward or 1)
 
 
 def _as_made(agent: Any) -> Any:

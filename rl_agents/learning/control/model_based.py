@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.learning.engine.learner import Learner
+from rl_agents.learning.engine.run import as_masks
 from rl_agents.learning.parts.learned_model import LearnedModel
 from rl_agents.planning import solve
 from rl_agents.policies.labelled import Source
@@ -55,7 +56,17 @@ class ModelBased(Learner):
             return super().predict(observation, state, episode_start, deterministic, action_masks)
         states, policy = self._asked(observation)[0], self.policy
         step = steps_taken(states, state, episode_start)
-        return self.run.actions.elements(policy[np.minimum(step, len(policy) - 1), states]), (step + 1,)
+        actions = policy[np.minimum(step, len(policy) - 1), states]
+        if action_masks is not None:  # where the plan's action is masked, take the best legal first action
+            legal = as_masks(action_masks, (*states.shape, self.shape[1]))
+            allowed = legal[np.arange(len(legal)), actions.ravel()]
+            actions = np.where(allowed, actions.ravel(), self._greedy(states.ravel(), legal)).reshape(
+                states.shape
+            )
+        return self.run.actions.elements(actions), (step + 1,)
+
+    def _tried(self) -> Any:
+        return self.policy if self._horizon else super()._tried()
 
     def _source(self, deterministic: bool = True) -> Source:
         return Source.fixed(self._domain, self.policy) if self._horizon else super()._source(deterministic)

@@ -139,7 +139,11 @@ class Learner(Readout):
         - `seed`: settles that environment's first reset.
         """
         env, seed = env or copy.deepcopy(self.env), None if seed is None else checks.integer("seed", seed, 0)
-        return rollouts.greedy_returns(self.run, self._scores(), self._features, env, episodes, seed)
+        return rollouts.greedy_returns(self.run, self._tried(), self._features, env, episodes, seed)
+
+    def _tried(self) -> Any:
+        """What roll-outs act by: values, or (T, S) actions."""
+        return self._scores()
 
     def save(self, path: FileName) -> None:
         """Write all that `rl_agents.load` needs to carry on as if nothing had happened.

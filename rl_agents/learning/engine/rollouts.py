@@ -23,6 +23,13 @@ class GreedyRule(NamedTuple):
         pass
 
 
+class ScheduleRule(GreedyRule):
+    """Its `scores` are (T, S) actions."""
+
+    def act(self, state: int) -> int:
+        return self.scores[self.seen.clock.length, state]
+
+
 def greedy_returns(
     trained: Run, scores: Any, features: Any, env: Env, episodes: int, seed: int | None
 ) -> np.ndarray:
@@ -31,12 +38,13 @@ def greedy_returns(
     run = Run(env, seed, features)
     if run.box:
         run.sensor = run.sensor._replace(scale=trained.sensor.scale._replace(adapts=False))
+    by_step = isinstance(scores, np.ndarray) and scores.dtype.kind == "i"
     if isinstance(scores, LinearValues) and run.slotted:
         scores = scores._replace(rows=run.sensor.states.rows)
     elif run.slotted:
         raise TypeError("a predictor has no greedy policy of its own")
     else:
         scores = np.array(tabulated(scores), order="C")
-    run.use(GreedyRule(scores, run.seen), horizon=0, memory=1)
+    run.use((ScheduleRule if by_step else GreedyRule)(scores, run.seen), len(scores) * by_step, memory=1)
     training.train(run, None, episodes, None, 1, None)
     return run.core.history.rows["reward"][:episodes].copy()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rl_agents as rl
+from rl_envs import MDP
 
 
 def rescaled(name, scale, shift, **arguments):
@@ -86,3 +87,33 @@ def test_the_baselines_are_scored_by_step():
     assert results.scores("gap").to_numpy().max() < 0.02 * results.optimum
     early, whole = results.frame.groupby("episode")["regret"].mean()
     assert whole < 1.6 * early
+
+
+def test_a_plan_by_step_is_what_rollouts_and_masked_predictions_follow():
+    env = gym.make("RiverSwim-v0")
+    agent = rl.UCBVI(env, horizon=20, scale=1e-3, seed=0).learn(episodes=300)
+    assert agent.greedy_returns(episodes=5000, seed=0).mean() == pytest.approx(
+        rl.evaluate(env, agent).value, abs=0.15
+    )
+    assert agent.predict([0, 0], action_masks=[[True, False], [True, True]])[0].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("criterion", [{"horizon": 4}, {"average": True}])
+def test_planners_aim_at_the_criterion_that_is_scored(criterion):
+    rows = [(0, 0, 0, 1, 0.3), (0, 1, 1, 1, 0), (1, 0, 0, 1, 1), (1, 1, 0, 1, 1)]
+    mdp, options = (
+        MDP.from_transitions(rows, gamma=0.1),
+        {"steps": 500, "seeds": 2, "workers": 1, **criterion},
+    )
+    assert (
+        rl.compare(mdp, {"planner": rl.OptimisticPlanning}, **options).scores("gap").to_numpy().max() < 1e-6
+    )
+    with pytest.raises(ValueError, match="neither a horizon nor an average"):
+        rl.compare(mdp, {"exact": rl.ValueIteration}, **options)
+
+
+def test_scores_that_would_mean_nothing_are_refused():
+    with pytest.raises(ValueError, match="episodes end"):
+        rl.compare("FrozenLake-v1", {"Q": rl.QLearning}, steps=10, average=True)
+    with pytest.raises(ValueError, match="before it changed"):
+        rl.compare("BlockingMaze-v0", {"Q": rl.QLearning}, steps=10, rollouts=1)
