@@ -200,10 +200,12 @@ def print_table(env: str, results: "Results") -> None:
     if "regret" in results.measures and "regret" not in measures:
         measures = [*measures, "regret"]
     shared, own = captions.agent_settings(about)
-    columns = [(MEASURES.get(name, name), name, results.summary()) for name in measures]
     if results.by_env:
         columns = [("interquartile mean", "score", results.summary(statistic="iqm"))]
         columns += [(name, "score", part.summary()) for name, part in results.by_env.items()]
+    else:
+        summary = results.summary()
+        columns = [(MEASURES.get(name, name), name, summary) for name in measures]
     table = Table("agent", *(heading for heading, *_ in columns), box=box.SIMPLE_HEAD, pad_edge=False)
     if differ := any(own.values()):
         table.add_column("settings")

@@ -1,6 +1,6 @@
 """Expected Sarsa: Sutton and Barto, section 6.6."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,8 +66,4 @@ class ExpectedSarsa(Learner):
             target = defaults.NEARLY_GREEDY if explore is None else explore
         parts = self.parts(initial, alpha, defaults.OFF_POLICIES if explore is None else explore)
         self.use(ExpectedSarsaRule(*parts, self.exploring(target, "target")), memory=1)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        resolved = {"explore": self.rule.policy.explorer, "target": self.rule.target.explorer}
-        return super().parameters | resolved
+        self._resolved = {"explore": self.rule.policy.explorer, "target": self.rule.target.explorer}

@@ -1,7 +1,7 @@
 """On-policy Monte Carlo control: Sutton and Barto, sections 5.3 and 5.4; Zhou, figure 16.10."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -99,7 +99,3 @@ class MonteCarlo(Learner):
         }
         parts = self.parts(initial, **self._resolved)
         self.use(MonteCarloRule(*parts, self.episode(), visits, span, starts), horizon=span.steps)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters | self._resolved

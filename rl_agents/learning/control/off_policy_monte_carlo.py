@@ -108,7 +108,3 @@ class OffPolicyMonteCarlo(Learner):
         own: Any = self.exploring(Greedy()), self.episode(), span, Weighting.named(sampling), self.table()
         own += (pessimistic,)
         self.use(OffPolicyMonteCarloRule(*parts, *own), horizon=span.steps)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters | self._resolved

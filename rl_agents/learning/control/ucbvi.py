@@ -86,10 +86,7 @@ class UCBVI(ModelBased):
         )
         parts = self._tables_by_step(H) + H, self.exploring(defaults.GREEDY), self.gamma
         self.use(UCBVIRule(*parts, LearnedModel.blank(self.seen), bonus), horizon=H)
-
-    @property
-    def parameters(self) -> dict[str, object]:
-        return super().parameters | {"horizon": self._horizon}
+        self._resolved = {"horizon": H}
 
     def _behaviour(self) -> tuple[Policy, np.ndarray]:
         return self.rule.policy, self.rule.upper[self.seen.clock["length"]]

@@ -24,7 +24,6 @@ class BoxNumbering:
     """Like a `Numbering`. Where observations go to slots, `size` is 0 and `basis` has their features."""
 
     sensor: Sensor  # once `attach` has been called
-    plain = False
 
     def __init__(self, space: spaces.Box, features: Any) -> None:
         if isinstance(features, (Aggregation, np.ndarray, list)):

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -50,6 +50,8 @@ class Learner(Readout):
     >>> isinstance(agent, rl.Learner), agent.action("dry")
     (True, 'water')
     """
+
+    _resolved: Mapping[str, Any] = {}  # what a subclass chose for arguments that were left to it
 
     def learn(
         self,
@@ -116,14 +118,16 @@ class Learner(Readout):
           needed only where an integer could be either.
         """
         run = self.run
-        for steps in steps_of(episodes) if run.box else ():
-            run.cut_short()
-            for step in steps:
-                self.observe(*step)
-        for episode in () if run.box else numbered(episodes, self._domain, labels):
-            run.cut_short()
-            for state, action, reward, next_state, terminated in episode:
-                run.learn_from(state, action, reward, run.observations.element(next_state), terminated)
+        if run.box:
+            for steps in steps_of(episodes):
+                run.cut_short()
+                for step in steps:
+                    self.observe(*step)
+        else:
+            for episode in numbered(episodes, self._domain, labels):
+                run.cut_short()
+                for state, action, reward, next_state, terminated in episode:
+                    run.learn_from(state, action, reward, run.observations.element(next_state), terminated)
         run.cut_short()
         return self
 
@@ -194,7 +198,7 @@ class Learner(Readout):
             found["features"] = self._features._replace(
                 tilings=coder.active, tiles=tuple(map(int, coder.tiles))
             )
-        return found | ({"gamma": self.gamma} if "gamma" in found else {})
+        return {**found, **({"gamma": self.gamma} if "gamma" in found else {}), **self._resolved}
 
     def __repr__(self) -> str:
         def show(value: Any) -> str:

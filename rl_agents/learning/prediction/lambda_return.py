@@ -1,6 +1,6 @@
 """The offline lambda-return algorithm, the forward view: Sutton and Barto, section 12.1."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,7 +79,3 @@ class LambdaReturn(Predictor):
             alpha = defaults.accumulating_alpha(self.gamma * lam, True) if summed else defaults.RETURN_ALPHA
         self._resolved = {"alpha": alpha}
         self.use(LambdaReturnRule(*self.state_parts(initial, alpha), *own))
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters | self._resolved

@@ -138,7 +138,3 @@ class TDLambda(Predictor):
             self.use(TrueOnlineTDLambdaRule(*parts, record(value=float)), memory=1)
         else:
             self.use(TDLambdaRule(*parts), memory=1)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return super().parameters | self._resolved
