@@ -12,7 +12,7 @@ from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
 from rl_agents.planning.parameters import planner
 from rl_agents.planning.results import Evaluation
-from rl_agents.planning.running import run
+from rl_agents.planning.running import posed, run
 from rl_agents.policies.forms import PolicyLike
 from rl_agents.problems import Problem
 
@@ -82,7 +82,17 @@ def _evaluated(
         policy.table if schedule is None else None,
         Criterion.of(mdp, gamma, policy.horizon, average),
     )
-    found = policy.blanked(run(solver, Objective.of(mdp, criterion, table, schedule), *options))
+    objective = Objective.of(mdp, criterion, table, schedule)
+    found = policy.blanked(run(solver, objective, *options))
     value, tables = found.value(mdp), found.kept_tables(mdp)
     choices, work = policy.table if schedule is None else schedule, (solver.methods_used, solver.iterations)
-    return Evaluation(found.V, value, found.bound, *work, policy.domain, choices, tables)
+    return Evaluation(
+        found.V,
+        value,
+        found.bound,
+        *work,
+        policy.domain,
+        choices,
+        tables,
+        _posed=posed(objective, options[1]),
+    )

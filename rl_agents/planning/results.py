@@ -60,6 +60,8 @@ class Evaluation(Labelled):
     _domain: Domain = field(repr=False)
     _choices: np.ndarray = field(repr=False)  # the policy: (S,) or (T, S) actions, or probabilities for those
     _tables: Tables | Callable[[], Tables] = field(repr=False)
+    # The planner's keywords that say what the values are, by which a picture finds those of a later step.
+    _posed: dict[str, Any] | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def Q(self) -> np.ndarray:
@@ -142,7 +144,7 @@ class Solution(Evaluation):
         - `state`: with a horizon, the second result of the last call, which counts the steps taken. Past the
           horizon, the last step's policy carries on.
         - `episode_start`: true where an episode begins, which sets that count to 0.
-        - `deterministic`: ignored. A policy is random only if constraints need that, and is then sampled.
+        - `deterministic`: ignored. A random policy, as constraints or a temperature give, is sampled.
 
         >>> import gymnasium as gym, rl_agents as rl, rl_envs
         >>> env = gym.make("Watermelon-v0")
@@ -167,8 +169,32 @@ class Solution(Evaluation):
         return self._domain.numberings()[0]
 
 
+class RandomSolution(Solution):
+    """A solution whose policy draws its actions."""
+
+    @property
+    def policy(self) -> np.ndarray:
+        """The same as `probabilities`, since no single action in each state would do as well."""
+        return self._choices
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """(S, A), or (T, S, A) with a horizon."""
+        return self._choices
+
+    def _pick(self, chosen: np.ndarray) -> np.ndarray:
+        totals = chosen.cumsum(axis=-1)
+        return np.asarray(
+            (totals <= self._random.random(totals.shape[:-1])[..., None] * totals[..., -1:]).sum(axis=-1)
+        )
+
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng()
+
+
 @dataclass(frozen=True, eq=False)
-class ConstrainedSolution(Solution):
+class ConstrainedSolution(RandomSolution):
     """The best policy from the start that meets the `constraints` of `solve`. It may be random.
 
     - `V`: (S,) that policy's values, in the order of `states`.
@@ -189,22 +215,24 @@ class ConstrainedSolution(Solution):
     prices: dict[Any, float]
     usage: dict[Any, float]
 
-    @property
-    def policy(self) -> np.ndarray:
-        """The same as `probabilities`, since no single action in each state would meet the limits as well."""
-        return self._choices
 
-    @property
-    def probabilities(self) -> np.ndarray:
-        """(S, A), or (T, S, A) with a horizon."""
-        return self._choices
+@dataclass(frozen=True, eq=False)
+class SoftSolution(RandomSolution):
+    """The best policy when entropy is rewarded too, as `solve` returns it for a `temperature`.
 
-    def _pick(self, chosen: np.ndarray) -> np.ndarray:
-        totals = chosen.cumsum(axis=-1)
-        return np.asarray(
-            (totals <= self._random.random(totals.shape[:-1])[..., None] * totals[..., -1:]).sum(axis=-1)
-        )
+    Its `probabilities` are the softmax of Q / temperature, and `optimal_actions` are the likeliest.
 
-    @cached_property
-    def _random(self) -> np.random.Generator:
-        return np.random.default_rng()
+    - `V`: (S,) the rewards to come, plus the temperature times the entropy of each choice on the way.
+    - `value`: V averaged over the start distribution.
+    - `error_bound`: V is this near to the optimum, and to the policy's own values, entropy included.
+    - `method`: the methods that were used.
+    - `iterations`: how many iterations they took.
+    - `temperature`: the reward for each nat of entropy.
+
+    >>> import gymnasium as gym, rl_agents as rl, rl_envs
+    >>> env = gym.make("Watermelon-v0")
+    >>> rl.solve(env, temperature=0.5).probabilities.shape
+    (4, 2)
+    """
+
+    temperature: float

@@ -44,3 +44,9 @@ def run(
         message = f"rounding puts tol={tol:g} out of reach: the error bound reached is {found.bound:.3g}"
         warnings.warn(message, PrecisionWarning, stacklevel=4)  # the line that called the planner
     return found
+
+
+def posed(objective: Objective, terminal_values: Any) -> dict[str, Any]:
+    """The keywords that pose this objective again."""
+    final = None if terminal_values is None else final_values(terminal_values, objective.mdp)[:-1]
+    return objective.criterion._asdict() | {"terminal_values": final}

@@ -16,12 +16,14 @@ import numpy as np
 from rl_agents.planning.criteria.constrained import Constraints, solve_constrained
 from rl_agents.planning.criteria.criterion import Criterion
 from rl_agents.planning.criteria.optimising import Objective
+from rl_agents.planning.criteria.soft import solve_soft
 from rl_agents.planning.methods import textbook
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Callback, Solver
+from rl_agents.planning.methods.soft_policy_iteration import soft_solver
 from rl_agents.planning.parameters import planner
-from rl_agents.planning.results import ConstrainedSolution, Solution
-from rl_agents.planning.running import run
+from rl_agents.planning.results import ConstrainedSolution, SoftSolution, Solution
+from rl_agents.planning.running import posed, run
 from rl_agents.policies.domain import Domain
 from rl_agents.problems import Problem, model_of
 from rl_envs import MDP, checks
@@ -41,6 +43,7 @@ def solve(
     progress: bool = False,
     initial: Any = None,
     constraints: Mapping[Any, tuple[Any, float]] | None = None,
+    temperature: float | None = None,
 ) -> Solution:
     """The optimal values and policy, by whichever method is fastest on this model.
 
@@ -49,6 +52,8 @@ def solve(
 
     - `constraints`: {name: (usage, limit)}, where usage is (S, A). The expected sum of each usage from the
       start, discounted or averaged like the reward, may not pass its limit. Gives a ConstrainedSolution.
+    - `temperature`: each step also earns this times the entropy of the policy's choice, in nats. Gives a
+      SoftSolution, whose `probabilities` are the softmax of Q / temperature.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
@@ -60,6 +65,10 @@ def solve(
     """
     solver = Solver(automatic, "policy iteration", tol, automatic=True)
     options = initial, terminal_values, progress
+    if temperature is not None:
+        if constraints is not None:
+            raise ValueError("a temperature is not supported together with constraints: leave one out")
+        return _softened(tol, problem, gamma, horizon, average, temperature, *options)
     if constraints is None:
         return _solved(solver, problem, gamma, horizon, average, *options)
     return _constrained(solver, problem, gamma, horizon, average, constraints, *options)
@@ -170,13 +179,12 @@ def _solved(
     solver: Solver, problem: Problem, gamma: float | None, horizon: int | None, average: bool, *options: Any
 ) -> Solution:
     mdp = model_of(problem)
-    found = run(solver, Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average)), *options)
+    objective = Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average))
+    found = run(solver, objective, *options)
     if (value := found.value(mdp)) == -math.inf and isinstance(mdp.layout, Grid):
         _refuse_closed_map(mdp)
-    work = solver.methods_used, solver.iterations
-    return Solution(
-        found.V, value, found.bound, *work, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
-    )
+    parts = solver.methods_used, solver.iterations, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
+    return Solution(found.V, value, found.bound, *parts, _posed=posed(objective, options[1]))
 
 
 def _constrained(
@@ -200,7 +208,29 @@ def _constrained(
     )
     prices, usage = (dict(zip(constraints.names, each.tolist(), strict=True)) for each in numbers)
     parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.tables()
-    return ConstrainedSolution(found.V, found.value(mdp), found.bound, *parts, prices, usage)
+    return ConstrainedSolution(
+        found.V, found.value(mdp), found.bound, *parts, prices, usage, _posed=posed(objective, final)
+    )
+
+
+def _softened(
+    tol: float,
+    problem: Problem,
+    gamma: float | None,
+    horizon: int | None,
+    average: bool,
+    temperature: float,
+    initial: Any,
+    final: Any,
+    progress: bool,
+) -> SoftSolution:
+    if (temperature := checks.number("temperature", temperature, 0)) == 0:
+        raise ValueError("temperature must be above 0: for the plain optimum, leave it out")
+    mdp, solver = model_of(problem), soft_solver(tol)
+    objective = Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average))
+    found = run(solver, objective, initial, final, progress, partial(solve_soft, temperature))
+    parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
+    return SoftSolution(found.V, found.value(mdp), found.bound, *parts, temperature)
 
 
 def _refuse_closed_map(mdp: MDP) -> None:
