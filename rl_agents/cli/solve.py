@@ -53,6 +53,9 @@ def solve(
     gamma: Gamma = None,
     horizon: Horizon = None,
     average: Average = False,
+    temperature: Annotated[
+        float | None, typer.Option(help="Also reward the policy's entropy, by this much for each nat.")
+    ] = None,
     tol: Tolerance = 1e-6,
     env_arg: EnvArguments = None,
     column: Columns = None,
@@ -66,7 +69,16 @@ def solve(
 
     destination = Destination(output, force) if output else None
     problem = make_env(env, with_table(env_arg, column, encoding))
-    _report(rl.solve, problem, gamma, horizon, average, tol, destination, as_json)
+    _report(
+        partial(rl.solve, temperature=temperature),
+        problem,
+        gamma,
+        horizon,
+        average,
+        tol,
+        destination,
+        as_json,
+    )
 
 
 def evaluate(
@@ -133,6 +145,7 @@ def _report(
     costs = found._domain.costs
     variables = headings_of(found.states) if isinstance(found.states, Combinations) else []
     measure, sign = ("cost", -1) if costs else ("value", 1)
+    temperature = getattr(found, "temperature", None)
 
     if as_json:
         fields = {
@@ -145,6 +158,7 @@ def _report(
             "method": found.method,
         }
         fields |= {"cost": finite(0.0 - found.value)} if costs else {}
+        fields |= {"temperature": temperature} if temperature else {}
         fields |= {"variables": variables} if variables else {}
         print(json.dumps(fields | ({"saved": str(saved)} if saved else {}), default=_plain))
         return
@@ -164,6 +178,7 @@ def _report(
     if count < len(found.V):
         print(f"... and {len(found.V) - count:,} more states")
     criterion = [f"gamma {gamma:.15g}", *[f"horizon {horizon}"] * bool(horizon), *["per step"] * average]
+    criterion += [f"with entropy at temperature {temperature:.15g}"] if temperature else []
     value = "unknown, as the start is" if math.isnan(found.value) else f"{sign * found.value:z.{digits}f}"
     print(f"\n{measure.capitalize()} from the start: {value} ({', '.join(criterion)})")
     print(f"Solver's error at most {found.error_bound:.1e}, by {found.method}, if the model is exact")

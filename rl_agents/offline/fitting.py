@@ -115,7 +115,7 @@ def fit_policy(log: Log, *, features: Any = None, penalty: float = 0.0) -> np.nd
     >>> rl.fit_policy(rl.collect("KArmedBandit-v0", [1], episodes=5, max_steps=1)).tolist()
     [[0.0, 1.0]]
     """
-    check_log(log)
+    check_log(log, rewards=False)
     legal = np.ones(log.counts.shape, bool) if log.domain.legal is None else log.domain.legal
     if features is None:
         counts = np.where(log.counts.any(axis=1, keepdims=True), log.counts, legal)

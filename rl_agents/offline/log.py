@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rl_agents.offline.datasets import minari_fields
-from rl_agents.offline.reading import COLUMNS, INDICES, check_size, log_fields
+from rl_agents.offline.reading import INDICES, check_size, log_fields, log_table
 from rl_agents.policies.domain import Domain
 from rl_agents.spaces import Numbering
 from rl_envs import checks
@@ -33,6 +33,7 @@ class Log:
     - `state`, `action`, `next_state`: by step, numbers into the labels. Where a table does not say, the next
       state is "(end)" after a terminated step and "(unknown)" after an open one.
     - `reward`, `terminated`: by step. An episode whose last step is not terminated is truncated, not ended.
+      In a log without rewards, each is NaN.
     - `probability`: by step, that with which the action was chosen, if it was logged.
     - `mask`: (S, A) legal actions, where an environment said which.
     - `spaces`: that environment's, to ask a policy's `predict`.
@@ -81,7 +82,8 @@ class Log:
         """From a table with the columns state, action and reward. Labels are text.
 
         It may also have episode, time, next_state, terminated, truncated and probability. Without next_state,
-        a row leads to its episode's next row. Without episode, the rows are loose transitions.
+        a row leads to its episode's next row. Without episode, the rows are loose transitions. Demonstrations
+        for `inverse_rl` or `fit_policy` need no reward.
 
         - `path`: a CSV or TSV file, which may be compressed, a .parquet file or an .xlsx workbook.
         - `columns`: {our name: the table's heading}. A list of headings makes a tuple of their cells, and
@@ -103,7 +105,7 @@ class Log:
         ...     rl.Log.read(path, columns={"episode": "user"})
         <Log: 2 steps in 1 episodes (1 truncated), 3 states, 2 actions>
         """
-        table = read_table(path, COLUMNS, columns, encoding, sheet)
+        table = log_table(read_table, path, columns, encoding, sheet)
         one_step = checks.flag("one_step", one_step)
         return cls(**log_fields(table, states, actions, exact_labels, one_step, time_format))
 
@@ -129,7 +131,7 @@ class Log:
         >>> rl.Log.from_frame(frame, one_step=True).n_episodes
         2
         """
-        table, one_step = frame_table(frame, COLUMNS, columns), checks.flag("one_step", one_step)
+        table, one_step = log_table(frame_table, frame, columns), checks.flag("one_step", one_step)
         return cls(**log_fields(table, states, actions, True, one_step, time_format))
 
     @classmethod
@@ -169,12 +171,15 @@ class Log:
             columns["probability"] = self.probability
         if not all(isinstance(labels, range) for labels in (self.states, self.actions)):
             columns |= zip(INDICES, (self.state, self.action, self.next_state), strict=True)
+        if not self.has_rewards:
+            del columns["reward"]
         if self.loose:
             del columns["episode"], columns["truncated"]
         return pd.DataFrame(columns)
 
     def episodes(self) -> Iterator[list[tuple[Any, Any, float, Any, bool]]]:
         """Each episode as a list of (state, action, reward, next_state, terminated), with labels."""
+        check_log(self)
         states, actions = _objects(self.states), _objects(self.actions)
         columns = states[self.state], actions[self.action], self.reward, states[self.next_state]
         for first, last in pairwise(self.offsets.tolist()):
@@ -182,6 +187,10 @@ class Log:
 
     def __len__(self) -> int:
         return len(self.reward)
+
+    @property
+    def has_rewards(self) -> bool:
+        return not np.isnan(self.reward[:1]).any()
 
     @property
     def n_episodes(self) -> int:
@@ -252,9 +261,13 @@ class Log:
         return f"<Log: {len(self):,} {steps}, {labels}>"
 
 
-def check_log(log: Any) -> None:
+def check_log(log: Any, rewards: bool = True) -> None:
     if not isinstance(log, Log):
         raise TypeError(f"expected a Log, from Log.read, Log.from_frame or collect, not {type(log).__name__}")
+    if rewards and not log.has_rewards:
+        raise ValueError(
+            "this needs rewards, and the log has no column 'reward'. Only inverse_rl and fit_policy do without"
+        )
 
 
 def _objects(labels: Labels) -> np.ndarray:

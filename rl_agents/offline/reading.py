@@ -1,10 +1,13 @@
 """From a table's rows to episodes, whatever their order and whichever columns they lack."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rl_envs.files.headings import ALIASES, Columns
+from rl_envs.checks import listing
+from rl_envs.files.headings import ALIASES, Columns, Headings
+from rl_envs.files.tables import unused_columns
 from rl_envs.model.labels import END, UNKNOWN, Labels
 
 if TYPE_CHECKING:
@@ -26,13 +29,25 @@ USUAL_HEADINGS = {
     "behaviourprobability behaviorprobability loggingprob loggingprobability",
 }
 COLUMNS = Columns(
-    required=("state", "action", "reward"),
-    optional=("episode", "time", "next_state", "terminated", "truncated", "probability", *INDICES),
+    required=("state", "action"),
+    optional=("reward", "episode", "time", "next_state", "terminated", "truncated", "probability", *INDICES),
     numbers=("reward", "probability", *INDICES),
     aliases={name: (*ALIASES.get(name, ()), *usual.split()) for name, usual in USUAL_HEADINGS.items()},
 )
 PERIODS = "day", "week", "month", "quarter", "year", "period", "round", "turn"  # a time, or part of the state
 ORDER_HINT = "If the rows are not in time order, name the time with columns={'time': HEADING}"
+
+
+def log_table(read: Callable[..., "Table"], source: Any, headings: Headings, *options: Any) -> "Table":
+    """What `read` makes of a log's columns. It may lack rewards, but not while a column might hold them."""
+    with unused_columns() as unused:
+        table = read(source, COLUMNS, headings, *options)
+    if "reward" not in table and "reward" not in (headings or ()) and (spare := unused[0][1]):
+        raise ValueError(
+            f"{table.source}: there is no column 'reward'. If it is among {listing(list(map(repr, spare)))}, "
+            "pass columns={'reward': HEADING}. If the log has no rewards, pass columns={'reward': None}"
+        )
+    return table
 
 
 def log_fields(
@@ -83,7 +98,7 @@ def log_fields(
         "offsets": np.append(0, np.flatnonzero(last) + 1),
         "state": state,
         "action": action[rows],
-        "reward": table.numbers("reward")[rows],
+        "reward": table.numbers("reward")[rows] if "reward" in table else np.full(len(table), np.nan),
         "next_state": next_state,
         "terminated": terminated[rows],
         "probability": None if probability is None else probability[rows],

@@ -10,7 +10,13 @@
 
 from rl_agents.planning.analysis import episode_length, occupancy, stationary_distribution
 from rl_agents.planning.evaluation import evaluate, iterative_evaluation
-from rl_agents.planning.results import ConstrainedSolution, Evaluation, PrecisionWarning, Solution
+from rl_agents.planning.results import (
+    ConstrainedSolution,
+    Evaluation,
+    PrecisionWarning,
+    SoftSolution,
+    Solution,
+)
 from rl_agents.planning.solving import (
     linear_program,
     modified_policy_iteration,
@@ -23,6 +29,7 @@ __all__ = [
     "ConstrainedSolution",
     "Evaluation",
     "PrecisionWarning",
+    "SoftSolution",
     "Solution",
     "episode_length",
     "evaluate",

@@ -1,5 +1,6 @@
 """A finite horizon, by backward induction. Its only error is rounding."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,13 +30,19 @@ class Induction(NamedTuple):
     margin: float  # how far below the best a choice still ties; negative if ties do not matter
 
 
-def blank_policy(horizon: int, n_states: int) -> np.ndarray:
-    if (needed := 4 * horizon * n_states) > MAX_POLICY_BYTES:
+def blank_policy(horizon: int, n_states: int, *row: int, dtype: Any = np.int32) -> np.ndarray:
+    if (needed := math.prod([np.dtype(dtype).itemsize, horizon, n_states, *row])) > MAX_POLICY_BYTES:
         raise MemoryError(
             f"a policy for {horizon:,} steps and {n_states:,} states needs {needed / 2**30:,.1f} GiB, "
             f"past the limit of {MAX_POLICY_BYTES >> 30} GiB; use a shorter horizon, or none"
         )
-    return np.zeros((horizon, n_states), np.int32)
+    return np.zeros((horizon, n_states, *row), dtype)
+
+
+def steps_per_call(model: Operator) -> int:
+    if model.n_outcomes >= 2 * WORTH_A_THREAD:  # threads have to meet after each step
+        return 1
+    return 1 + WORK_PER_CALL // (model.n_outcomes + model.n_choices)
 
 
 def backward_induction(
@@ -62,9 +69,7 @@ def backward_induction(
         tables[horizon % 2] = last
         work = Induction(gamma, tables, policy, model.n_choices // model.n_states, given, precise, margin)
         callback = None if counting else solver.callback
-        # Threads have to meet after each step.
-        singly = callback or model.n_outcomes >= 2 * WORTH_A_THREAD
-        at_a_time = 1 if singly else 1 + WORK_PER_CALL // (model.n_outcomes + model.n_choices)
+        at_a_time = 1 if callback else steps_per_call(model)
         for stop in range(horizon, until, -at_a_time):
             begin = max(until, stop - at_a_time)
             errors, ties = zip(*in_parallel(_induct, model, work, begin, stop, error, tied), strict=True)

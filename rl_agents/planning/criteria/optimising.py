@@ -72,8 +72,10 @@ def operator_of(mdp: MDP) -> Operator:
 def optimise(solver: Solver, objective: Objective, V: np.ndarray) -> Optimum:
     """V has the values at the horizon, or else those to start from."""
     _, horizon, average = objective.criterion
+    if horizon and average:
+        return average_over_horizon(_sum_over_horizon, solver, objective, horizon, V)
     if horizon:
-        return (_average_over_horizon if average else _sum_over_horizon)(solver, objective, horizon, V)
+        return _sum_over_horizon(solver, objective, horizon, V)
     if average:
         return (_stored_average if objective.mdp.stored else _unstored_average)(solver, objective)
     return _sum_of_rewards(solver, objective, V)
@@ -137,11 +139,13 @@ def _sum_over_horizon(solver: Solver, objective: Objective, horizon: int, V: np.
     return Optimum(V[:-1], bound, policy, partial(action_values, model, gamma, later, V, bound))
 
 
-def _average_over_horizon(solver: Solver, objective: Objective, horizon: int, V: np.ndarray) -> Optimum:
+def average_over_horizon(
+    summed: Callable[..., Optimum], solver: Solver, objective: Objective, horizon: int, V: np.ndarray
+) -> Optimum:
     solver.tol *= horizon / 2  # the other half is for the rounding of the division
     if callback := solver.callback:
         solver.callback = lambda steps, V: callback(steps, V / steps)
-    total = _sum_over_horizon(solver, objective, horizon, V)
+    total = summed(solver, objective, horizon, V)
     V = total.V / horizon
 
     def tables() -> Tables:

@@ -1,11 +1,11 @@
 """Sparse LU, with its memory and time bounded before it starts."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rl_agents.planning.numerics.krylov import Product
 from rl_envs.jit import Kernel
 
 # The diagonal dominates, so pivoting would only spoil the order, and the bound with it.
@@ -38,10 +38,12 @@ class PlannedLU:
         self.fill, cost = _count(*rows, np.zeros((3, n), np.int64), float(most), float(limit))
         self.cost = cost + PER_STATE * n
 
-    def solver(self, transposed: bool) -> Product:
+    def solver(self, transposed: bool) -> Callable[..., np.ndarray]:
         """Make, use and drop it on one thread."""
         factors, place = factorise(self.matrix), np.argsort(self.order)
-        return lambda b: factors.solve(b[self.order], "T" if transposed else "N")[place]
+        return lambda b, transposed=transposed: factors.solve(b[self.order], "T" if transposed else "N")[
+            place
+        ]
 
 
 def best_plan(matrix: Any, limit: float) -> PlannedLU:

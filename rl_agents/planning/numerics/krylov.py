@@ -8,6 +8,7 @@ import numpy as np
 Product = Callable[[np.ndarray], np.ndarray]
 STRIDE = 23  # a prime, so that few periods divide it
 FEWEST_STRIDED = 8 * STRIDE  # with fewer iterations it is not worth a try
+FEWEST_CONJUGATE, LITTLE = 8, 0.1  # fewer iterations may stall before they find the flat directions
 LEAST_COSINE = 0.7  # a shorter second half-step loses digits, and stalls (Sleijpen and van der Vorst, 1995)
 
 
@@ -72,3 +73,26 @@ def approach(apply: Product, b: np.ndarray, iterations: int, accuracy: float) ->
     for _ in range(iterations):
         x += b - apply(x)
     return x, 3 * iterations
+
+
+def conjugate_gradients(apply: Product, b: np.ndarray, diagonal: np.ndarray) -> np.ndarray | None:
+    """Roughly solve apply(x) = b, for a symmetric matrix with about that `diagonal`.
+
+    It stops once the later half of its iterations has added little to b @ x, which is what a Newton step
+    needs. Gives None if the matrix turns out not to be positive definite.
+    """
+    dot, x, residual = partial(np.einsum, "i,i"), np.zeros(len(b)), b.copy()
+    direction, totals = b / diagonal, [0.0]
+    first = size = dot(b, direction)
+    while size > 1e-12 * first:
+        moved = apply(direction)
+        if not (bend := dot(direction, moved)) > 0:
+            return None
+        x += size / bend * direction
+        residual -= size / bend * moved
+        totals.append(totals[-1] + size**2 / bend)
+        if len(totals) > FEWEST_CONJUGATE and totals[len(totals) // 2] > (1 - LITTLE) * totals[-1]:
+            break
+        size, earlier = dot(residual, residual / diagonal), size
+        direction = residual / diagonal + size / earlier * direction
+    return x

@@ -11,6 +11,7 @@ read from a clock, so that results repeat.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ RARE = 0.05  # a move is rare below this share of the state's likeliest
 FIRST_ITERATIONS, MAX_ITERATIONS = 25, 20_000
 GROWTH = 3  # of the time allowed
 LONGEST = 1e13  # about three hours
+REUSES = 50  # about how many solutions a reusable factorisation gives
 SMALL = 1000  # states: even dense factors take only a moment
 UNSOLVABLE = (
     "the policy's equations are too large to factorise, and iterations do not converge: use a lower gamma"
@@ -70,6 +72,14 @@ class LinearSolver:
             return x
         rest = self.solve(moves, b - system.apply(x), system.accuracy, self.allowed, transposed)
         return x if rest is None else x + rest
+
+    def reusable(self, moves: Any) -> tuple[Product, Product]:
+        """For many b: functions that give x, and x for the transpose. They share factors if those pay."""
+        system, allowed = Equations(moves, np.empty(moves.shape[0]), 0, False), self.allowed
+        self.allowed = REUSES * FIRST_ITERATIONS * system.per_iteration
+        plan, self.allowed = self.planned(system.matrix, True), allowed
+        solve = plan.solver(False) if plan else partial(self.exactly, moves)
+        return solve, partial(solve, transposed=True)
 
     def planned(self, matrix: Any, whole: bool) -> PlannedLU | None:
         """The factorisation of the `whole` matrix or its likely part, if it fits the time allowed."""

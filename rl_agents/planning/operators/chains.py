@@ -59,6 +59,23 @@ class Mixture(Unstored, _MixtureFields):
         return Lookahead(reward, error, ending, terms + (high - low), mean, size)
 
 
+def paying(model: Form, reward: np.ndarray) -> Form:
+    """The same moves, with another reward for each choice."""
+    return model.with_rewards(reward) if isinstance(model, SparseModel) else Paying(model, reward)  # type: ignore[return-value]
+
+
+class _PayingFields(NamedTuple):
+    inner: Any
+    reward: np.ndarray  # per choice
+
+
+@compiled
+class Paying(Unstored, _PayingFields):
+    def look(self, state: int, choice: int, V: np.ndarray, base: float) -> Lookahead:
+        ahead = self.inner.look(state, choice, V, base)
+        return Lookahead(self.reward[choice], 0.0, ahead.ending, ahead.terms, ahead.mean, ahead.size)
+
+
 def _mix(mixture: Mixture) -> tuple[np.ndarray, ...]:
     model, weights = mixture
     n_states, size = len(model.first) - 1, 0
