@@ -230,7 +230,8 @@ def _softened(
     objective = Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average))
     found = run(solver, objective, initial, final, progress, partial(solve_soft, temperature))
     parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
-    return SoftSolution(found.V, found.value(mdp), found.bound, *parts, temperature)
+    keywords = posed(objective, final) | {"temperature": temperature}
+    return SoftSolution(found.V, found.value(mdp), found.bound, *parts, temperature, _posed=keywords)
 
 
 def _refuse_closed_map(mdp: MDP) -> None:
