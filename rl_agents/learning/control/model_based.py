@@ -7,6 +7,7 @@ import numpy as np
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.run import as_masks
 from rl_agents.learning.parts.learned_model import LearnedModel
+from rl_agents.learning.parts.pooling import pooled_chances
 from rl_agents.planning import solve
 from rl_agents.policies.labelled import Source
 from rl_agents.policies.sb3 import steps_taken
@@ -81,12 +82,17 @@ class ModelBased(Learner):
     def _planned(self) -> tuple[np.ndarray, Any]:
         if self._plan is None or self._plan[0] != self.steps:
             gamma = self.gamma if self._horizon else min(self.gamma, MAX_GAMMA)
-            self._plan = self.steps, *_solved(self.rule.model, self.seen.legal, gamma, self._horizon)
+            found = _solved(self.rule.model, self.seen.legal, gamma, self._horizon, self._pools())
+            self._plan = self.steps, *found
         return self._plan[1:]
+
+    def _pools(self) -> bool:
+        """Whether the plan takes `pooled_chances` in place of the plain frequencies."""
+        return False
 
 
 def _solved(
-    model: LearnedModel, legal: np.ndarray, gamma: float, horizon: int | None
+    model: LearnedModel, legal: np.ndarray, gamma: float, horizon: int | None, pools: bool
 ) -> tuple[np.ndarray, Any]:
     """Q on the model of the states acted in so far; and those states with their policy."""
     seen, mask = model.outcomes.rows[: model.outcomes.fill["used"]], legal & (model.tries > 0)
@@ -100,10 +106,9 @@ def _solved(
 
     state, action, following = number[seen["state"]], seen["action"], number[seen["next_state"]]
     unknown = (following < 0) & ~seen["terminated"]
-    reward, chance = (
-        seen["reward"] + unknown * gamma * worst,
-        seen["times"] / model.tries[known][state, action],
-    )
+    reward, tries = seen["reward"] + unknown * gamma * worst, model.tries[known][state, action]
+    pair = state * legal.shape[1] + action
+    chance = pooled_chances(pair, seen["times"], tries) if pools else seen["times"] / tries
     columns = state, action, np.maximum(following, 0), chance, reward, seen["terminated"] | unknown
     mdp = MDP.from_outcomes(*columns, states=len(known), actions=legal.shape[1], mask=mask[known])
     scale = np.abs(mdp.outcomes.reward).max() or 1

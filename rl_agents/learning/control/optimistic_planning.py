@@ -182,8 +182,8 @@ class OptimisticPlanningRule(NamedTuple):
 class OptimisticPlanning(ModelBased):
     """Learns a model from counts and plans its exploration on it. Start with it on any finite problem.
 
-    `Q` and `policy` are the plan on the plain counts, where an untried action is worth the worst. That plan
-    uses a gamma of at most 0.9999.
+    `Q` and `policy` are the plan with no bonuses, where an untried action is worth the worst and pairs with
+    like chances pool their counts. That plan uses a gamma of at most 0.9999.
 
     - `optimism`: the bonuses are in proportion to it. More explores for longer.
 
@@ -213,3 +213,8 @@ class OptimisticPlanning(ModelBased):
 
     def _behaviour(self) -> tuple[Policy, np.ndarray]:
         return self.rule.policy, self.rule.optimistic
+
+    def _pools(self) -> bool:
+        return (
+            self.rule.plan["sweeps"] > 0
+        )  # one from a file of format 1 has its stored Q until it learns more

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rl_agents as rl
+from rl_agents.learning.parts.pooling import pooled_chances
 from rl_envs import MDP
 
 
@@ -35,6 +36,29 @@ def test_optimistic_planning_finds_the_treasure_of_a_hard_sea(arguments):
     env = gym.make("DeepSea-v0", **arguments)
     agent = rl.OptimisticPlanning(env, seed=0).learn(episodes=10_000)
     assert rl.evaluate(env, agent).value > 0.99 * rl.solve(env).value
+
+
+def test_pooling_sharpens_chances_that_are_shared_and_spares_those_that_differ():
+    random, pair = np.random.default_rng(0), np.repeat(np.arange(300), 2)
+
+    def errors(truth, tries):
+        heads = random.binomial(tries, truth)
+        pooled = pooled_chances(pair, np.column_stack([heads, tries - heads]).ravel(), np.full(600, tries))
+        np.testing.assert_allclose(np.bincount(pair, pooled), 1)
+        return [np.sqrt(np.mean((found - truth) ** 2)) for found in (pooled[::2], heads / tries)]
+
+    pooled, plain = errors(np.full(300, 0.3), 200)
+    assert pooled < plain / 3
+    for tries in 200, 10**4, 10**7:
+        pooled, plain = errors(random.uniform(0.1, 0.9, 300), tries)
+        assert pooled < 1.1 * plain
+
+
+def test_optimistic_planning_tells_the_gamblers_stakes_apart():
+    env = gym.make("Gambler-v0")
+    best, uniform = rl.solve(env).value, rl.evaluate(env, "uniform").value
+    found = rl.evaluate(env, rl.OptimisticPlanning(env, seed=0).learn(2_000_000)).value
+    assert best - found < 0.05 * (best - uniform)
 
 
 def test_an_unlucky_first_try_is_not_the_last():
