@@ -13,9 +13,8 @@ AVERAGE = SampleAverage()
 RETURN_ALPHA = Harmonic(10)
 TD_ALPHA = Harmonic(20)
 DYNA_ALPHA = Harmonic(50)
-# These forget faster. Double Q-learning underestimates early on, and an early importance weight can be huge.
-DOUBLE_ALPHA = Polynomial(0.5, per_visit=True)
-WEIGHTED_ALPHA = Polynomial(0.7, per_visit=True)
+WEIGHTED_ALPHA = Harmonic(30)  # its returns are those of a greedy policy that keeps changing
+DOUBLE_ALPHA = Polynomial(0.5, per_visit=True)  # it underestimates early on, so it must forget faster
 ACTOR_ALPHA = 0.02  # the policy should change more slowly than the values that judge it
 CRITIC_ALPHA = Harmonic(30, end=0.01)  # it stays above 0, because the policy keeps changing
 
@@ -27,11 +26,10 @@ DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
 # A nearly greedy policy that is still wrong walks in circles, and its few long episodes teach little.
 # Epsilon falls by steps, since by visits it would stay high in rare states and spoil their returns.
 MONTE_CARLO = EpsilonGreedy(Harmonic(50_000, end=0.15, per_visit=False))
-# It learns only from the steps after an episode's last exploring action, so those must be rare.
-OFF_POLICY_MONTE_CARLO = EpsilonGreedy(0.02)
-# With no discount it starts pessimistic, and explores more to make up for that. With one, both do harm.
-UNDISCOUNTED_ALPHA = Harmonic(30)
-UNDISCOUNTED_POLICY = EpsilonGreedy(Harmonic(20_000, start=0.15, end=0.02))
+# It learns only from the steps after an episode's last exploring action, so those must become rare.
+OFF_POLICY_MONTE_CARLO = EpsilonGreedy(Harmonic(2000, start=0.4))
+# A shorter time limit cuts off many episodes, and their tails correct the optimism of a start at 0.
+LONG_LIMIT = 1000
 # With no resets, only a long spell of exploring reaches the distant states.
 CONTINUING = EpsilonGreedy(Harmonic(10_000, end=0.3))
 NEARLY_GREEDY = EpsilonGreedy(Harmonic(1))  # a target policy that turns greedy as a state is visited

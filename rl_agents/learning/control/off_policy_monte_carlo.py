@@ -1,5 +1,6 @@
 """Off-policy Monte Carlo control: Sutton and Barto, section 5.7; Zhou, figure 16.11."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from rl_agents.learning.parts.importance import ratio
 from rl_agents.learning.parts.returns import Episode, Horizon, Weighting
 from rl_agents.learning.parts.schedules import Schedule, StepSize
 from rl_agents.learning.parts.storage import stores
+from rl_envs.wrappers import time_limit
 
 
 @rule
@@ -66,13 +68,11 @@ class OffPolicyMonteCarloRule(NamedTuple):
 class OffPolicyMonteCarlo(Learner):
     """Learns the greedy policy's values from every visit of episodes that explore.
 
-    The defaults are alpha 1 / n ** 0.7, epsilon 0.02 and a start at 0. With gamma 1, no horizon
-    and no `alpha`, they are `Harmonic(30)`, epsilon falling from 0.15 to 0.02, and a pessimistic start.
-
-    - `alpha`: the step size. The textbook's average is `SampleAverage()`; the defaults let the returns of
+    - `alpha`: the step size. The textbook's average is `SampleAverage()`; the default lets the returns of
       outdated policies fade.
     - `initial`: the values to start from: one number, a whole table, or "pessimistic", which keeps an action
-      with no return yet below those that have a negative one.
+      with no return yet below those that have a negative one. That is the default. It is the textbook's 0
+      if you give `alpha`, or if a horizon or a time limit under 1,000 steps ends the episodes.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.OffPolicyMonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
@@ -89,20 +89,17 @@ class OffPolicyMonteCarlo(Learner):
         average: bool = False,
         features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule | None = None,
-        explore: Explorer | None = None,
+        alpha: Schedule = defaults.WEIGHTED_ALPHA,
+        explore: Explorer = defaults.OFF_POLICY_MONTE_CARLO,
         initial: Initial | None = None,
         seed: int | None = None,
     ) -> None:
         span = Horizon.of(horizon, average)
         super().__init__(env, span.discount(gamma), seed, features)
-        usual: Any = defaults.WEIGHTED_ALPHA, defaults.OFF_POLICY_MONTE_CARLO, 0.0
-        if alpha is None and not span.steps and self.gamma == 1:
-            usual = defaults.UNDISCOUNTED_ALPHA, defaults.UNDISCOUNTED_POLICY, "pessimistic"
-        alpha = usual[0] if alpha is None else alpha
-        explore = usual[1] if explore is None else explore
-        initial = usual[2] if initial is None else initial
-        self._resolved = {"alpha": alpha, "explore": explore, "initial": initial}
+        if initial is None:
+            long = not span.steps and (time_limit(env) or math.inf) >= defaults.LONG_LIMIT
+            initial = "pessimistic" if long and alpha is defaults.WEIGHTED_ALPHA else 0.0
+        self._resolved = {"initial": initial}
         pessimistic = isinstance(initial, str) and initial == "pessimistic"
         parts = self.parts(0.0 if pessimistic else initial, alpha, explore)
         own: Any = self.exploring(Greedy()), self.episode(), span, Weighting.named(sampling), self.table()

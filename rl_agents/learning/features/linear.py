@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_agents.learning.parts.schedules import Varying
+from rl_agents.learning.parts.schedules import Varying, total_weight
 from rl_agents.learning.parts.storage import record, stores
 from rl_agents.learning.parts.traces import DUTCH, REPLACING, Traces
 from rl_envs.jit import Kernel, compiled
@@ -164,9 +164,9 @@ class LinearStepSize(NamedTuple):
             x = rows.value[state, k]
             if x != 0:
                 entry = rows.numbers[state, k], action
-                C.weights[entry] += W
-                share = self.at(*entry) * self.updates[entry] * W / C.weights[entry]
-                values.weights[entry] += min(1 / self.longest.square, share) * x * error
+                step, n = self.at(*entry), self.updates[entry]
+                C.weights[entry] = total_weight(C.weights[entry], W, step * self.longest.square, n)
+                values.weights[entry] += step * n * W / C.weights[entry] * x * error
 
     def prefer(
         self, H: LinearQ, state: int, action: int, pi: np.ndarray, weight: float, error: float

@@ -198,6 +198,15 @@ def schedule(name: str, value: Schedule, high: float = 1) -> Varying:
 
 
 @compiled
+def total_weight(C: float, W: float, alpha: float, n: int) -> float:
+    """n times a mean of the weights that forgets as alpha does, so that a huge weight fades with its target.
+
+    With alpha 1 / n this is C + W.
+    """
+    return n * (alpha * W + (1 - alpha) * C / (n - 1)) if n > 1 else W
+
+
+@compiled
 @stores("schedule", "updates")
 class StepSize(NamedTuple):
     """Alpha for each entry of a table, as a field of a rule. `Learner.step_size` makes one.
@@ -247,8 +256,9 @@ class StepSize(NamedTuple):
         - `W`: this target's weight.
         - `C`: each entry's total weight.
         """
-        C[key] += W
-        values[key] += min(1.0, self.next(key) * self.updates[key] * W / C[key]) * error
+        alpha, n = self.next(key), self.updates[key]
+        C[key] = total_weight(C[key], W, alpha, n)
+        values[key] += alpha * n * W / C[key] * error
 
     def prefer(
         self, H: np.ndarray, state: int, action: int, pi: np.ndarray, weight: float, error: float

@@ -109,11 +109,11 @@ def test_bandits_settle_on_the_best_arm(bandit):
     [
         (rl.MonteCarlo, "WindyGrid-v0", 0.01),
         *((rl.OffPolicyMonteCarlo, name, 0.01) for name in ("WindyGrid-v0", "CliffGrid-v0", "Maze-v0")),
-        (rl.OffPolicyMonteCarlo, "Racetrack-v0", 0.5),
+        (rl.OffPolicyMonteCarlo, "Racetrack-v0", 0.1),
     ],
 )
 def test_monte_carlo_defaults_mostly_succeed_where_every_step_costs(learner, name, within):
-    assert quality.successes(learner, partial(gym.make, name), 2_000_000, within, seeds=5) >= 3
+    assert quality.successes(learner, partial(gym.make, name), 2_000_000, within, seeds=5) >= 4
 
 
 @pytest.mark.parametrize("lam", [0, 0.9, 1])

@@ -63,6 +63,8 @@ def test_files_of_format_1_hold_what_the_release_read_and_carry_on_as_it_did(fil
     if isinstance(agent, rl.OptimisticPlanning):  # it goes on from its counts, but explores by a new rule
         assert (agent.learn(50).rule.model.tries - counts).sum() == 50
         assert (agent.learn(3000).policy == rl.solve(agent.env).policy).mean() > 0.8
+    elif isinstance(agent, rl.OffPolicyMonteCarlo):  # its weights now fade, so only its path is the same
+        assert_holds(agent.learn(50), {"returns": later["returns"]})
     else:
         assert_holds(agent.learn(50), later)
     again = rl.load(tmp_path / "again", stored_environment(file.stem, sort=False))

@@ -383,6 +383,16 @@ def test_the_bonus_grows_with_the_time_since_a_try_and_reaches_untried_legal_act
         rl.DynaQ(blank(), bonus=0.5)
 
 
+@pytest.mark.parametrize("features", [None, np.eye(2)])
+def test_a_huge_weight_fades_with_its_return(blank, features):
+    rare = np.array([[0.5, 0.5], [1e-6, 1 - 1e-6]])
+    agent = rl.MonteCarloPrediction(
+        blank(2, 2), [0, 0], behaviour=rare, alpha=0.5, gamma=1, features=features
+    )
+    agent.replay([[(0, 0, 0, 1), (1, 0, 9, 1)]] + [[(0, 0, 1, 1)]] * 60)
+    assert agent.Q[0, 0] == pytest.approx(1)
+
+
 def test_a_pessimistic_start_lets_returns_through_where_steps_cost(blank):
     episode = [(0, 0, -1, 1), (1, 0, -1, 1)]
     assert rl.OffPolicyMonteCarlo(blank(2, 2), gamma=1).replay([episode]).V.tolist() == [-2, -1]
