@@ -1,8 +1,10 @@
-"""python -m benchmarks.quality: how often each learner's defaults come near the optimal value.
+"""python -m benchmarks.quality [TABLE...]: how near each learner's defaults come to the optimal values.
 
 The defaults were chosen on other seeds, and `OptimisticPlanning`'s without the `HELD_OUT` problems.
 """
 
+import inspect
+import sys
 from functools import partial
 from typing import Any
 
@@ -11,6 +13,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import rl_agents as rl
+from rl_agents.cli.line_ups import line_up
+from rl_agents.learning.features.linear import DIVERGED
 from rl_agents.problems import discount
 from rl_envs import MDP
 from rl_envs.registry import CATALOGUE
@@ -32,6 +36,20 @@ HELD_OUT = (
     *("NoisyGrid-v0", "WindyGrid-v0", "Maze-v0", "Racetrack-v0", "Forest-v0"),
     *("ExactBlackjack-v0", "AccessControl-v0", "Perishable-v0", "Taxi-v4"),
 )
+PREDICTORS = rl.MonteCarloPrediction, rl.TD, rl.TDLambda, rl.LambdaReturn, rl.TDC, rl.LSTD
+MAZE_LEARNERS = {
+    "Dyna-Q+": partial(rl.DynaQ, model="last", bonus=0.001, alpha=1),
+    **{kind.__name__: kind for kind in (rl.DynaQ, rl.QLearning, rl.OptimisticPlanning)},
+}
+CHANGING: dict[str, tuple[str, dict[str, Any]]] = {
+    "BlockingMaze-v0": ("mean_reward", MAZE_LEARNERS),
+    "ShortcutMaze-v0": ("mean_reward", MAZE_LEARNERS),
+    "DriftingBandit-v0": (
+        "regret",
+        {"`Bandit(alpha=0.1)`": partial(rl.Bandit, alpha=0.1), "Bandit": rl.Bandit},
+    ),
+    "ContextualBandit-v0": ("regret", {"LinUCB": rl.LinUCB, "LinearThompson": rl.LinearThompson}),
+}
 CLASSIC = {"MountainCar-v0": 200_000, "CartPole-v1": 200_000, "Acrobot-v1": 500_000}
 LINEAR = rl.SarsaLambda, rl.QLambda, rl.ActorCritic, rl.QLearning, rl.MonteCarlo
 
@@ -72,6 +90,36 @@ def _value(learner: Any, name: str, mdp: MDP, criterion: dict[str, Any], seed: i
     return rl.evaluate(mdp, learner(gym.make(name), seed=seed).learn(STEPS).policy, **criterion).value
 
 
+def prediction() -> None:
+    print(f"\n| RMS error of V | {' | '.join(kind.__name__ for kind in PREDICTORS)} |")
+    print(f"|---|{'--:|' * len(PREDICTORS)}")
+    for name in "ABChain-v0", "StudentChain-v0", "RandomWalk-v0", "LongWalk-v0", "Baird-v0":
+        task, cells = line_up(gym.make(name)).task, []
+        for kind in PREDICTORS:
+            takes = inspect.signature(kind).parameters
+            maker = partial(kind, **{key: value for key, value in task.items() if key in takes})
+            fits = "behaviour" in takes or not task
+            cells.append(_mean(name, maker, "rms_error", 100_000) if fits else "")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def changing() -> None:
+    print("\n| Problem | Measure | Learners |\n|---|---|---|")
+    for name, (measure, agents) in CHANGING.items():
+        cells = (f"{label} {_mean(name, maker, measure, 10_000)}" for label, maker in agents.items())
+        print(f"| {name} | {measure} | {'; '.join(cells)} |", flush=True)
+
+
+def _mean(name: str, maker: Any, measure: str, steps: int) -> str:
+    try:
+        mean = rl.compare(name, {"": maker}, steps=steps, checkpoints=1).scores(measure).to_numpy().mean()
+    except ValueError as error:
+        if str(error) != DIVERGED:
+            raise
+        return "diverges"
+    return f"{mean:,.0f}" if mean >= 100 else f"{mean:.2g}"
+
+
 def regret() -> None:
     river = partial(gym.make, "RiverSwim-v0", max_episode_steps=-1)
     print(
@@ -108,9 +156,9 @@ def classic_control() -> None:
 
 
 def main() -> None:
-    regret()
-    catalogue()
-    classic_control()
+    tables = {table.__name__: table for table in (catalogue, regret, prediction, changing, classic_control)}
+    for name in sys.argv[1:] or tables:
+        tables[name]()
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import numpy as np
 
 import rl_agents as rl
 from benchmarks.speed.timing import Row, best
-from rl_agents.cli import agents, compare
+from rl_agents.cli import agents, line_ups
 from rl_agents.experiments.scoring import Scorer
 from rl_envs import MDP
 
@@ -66,7 +66,7 @@ def with_numpy(runs: int, pulls: int, means: np.ndarray | None) -> np.ndarray:
 
 def scoring_share(name: str) -> tuple[float, float]:
     """Seconds of scoring, and of everything, in the default comparison of `melon compare` on one worker."""
-    texts, steps, seeds = compare.defaults(gym.make(name))
+    texts, steps, seeds, *_ = line_ups.line_up(gym.make(name))
     makers = {label: maker for text in texts for label, maker in agents.parse(text, None).items()}
     spent, gaps = [], Scorer.gaps
 

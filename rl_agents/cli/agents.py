@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -46,10 +47,12 @@ AGENTS = {
 SB3 = {"ppo": "PPO", "dqn": "DQN", "a2c": "A2C"}
 
 
-def parse(text: str, gamma: float | None, brief: bool = False) -> dict[str, Any]:
+def parse(
+    text: str, gamma: float | None, brief: bool = False, task: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """The makers that `text` stands for, by name: one, or a grid where a value is a [list].
 
-    A `brief` name gives only the values from lists.
+    A `brief` name gives only the values from lists. An off-policy predictor gets what it takes of `task`.
     """
     from rl_agents.experiments.variants import PARTS, SHORTHAND, setting
 
@@ -62,8 +65,10 @@ def parse(text: str, gamma: float | None, brief: bool = False) -> dict[str, Any]
         if name not in known:
             raise ValueError(f"{kind} has no parameter {name!r}: it has {', '.join(known)}")
     fixed = [setting(name, value) for name, value in parameters.items() if not isinstance(value, list)]
-    discount = {} if gamma is None else {"gamma": gamma}
-    return rl.grid(maker, kind if brief else " ".join([kind, *fixed]), **discount | parameters)
+    given: dict[str, Any] = {} if gamma is None else {"gamma": gamma}
+    if task and "behaviour" in known:
+        given |= {name: value for name, value in task.items() if name in known}
+    return rl.grid(maker, kind if brief else " ".join([kind, *fixed]), **given | parameters)
 
 
 def _maker(kind: str) -> Any:

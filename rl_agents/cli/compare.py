@@ -24,21 +24,6 @@ from rl_agents.cli.output import finite
 if TYPE_CHECKING:
     from rl_agents import Results
 
-# In a line-up, learners share every setting but the one compared: the rule, lambda, or the explorer.
-# Off-policy Monte Carlo is left out, since it learns next to nothing at an epsilon that suits the others.
-ALPHA = "alpha=Harmonic(10)"
-LEARNERS = [f"{rule}:epsilon=0.1,{ALPHA}" for rule in ("monte-carlo", "sarsa", "sarsa-lambda", "q-learning")]
-CONTROL = ["value-iteration", *LEARNERS, "optimistic-planning"]
-PREDICTION = [f"monte-carlo-prediction:{ALPHA}", f"td-lambda:lam=[0,0.5,0.9],trace=true_online,{ALPHA}"]
-BANDITS = ["bandit:epsilon=[0.1,0.01]", "bandit:tau=[0.1,0.01]", "bandit:explore=UCB(1.4)"]
-DRIFTING = ["bandit:epsilon=0.1", "bandit:epsilon=0.1,alpha=0.1"]
-CONTEXTUAL = ["lin-ucb", "lin-ucb:c=0", "linear-thompson"]
-CHANGING = [
-    "q-learning:epsilon=0.1,alpha=1",
-    "dyna-q:epsilon=0.1,alpha=1,model=last,planning_steps=50,bonus=[0,0.001]",
-]
-LINEAR = ["sarsa-lambda", "sarsa", "q-lambda", "q-learning"]
-
 
 def register(app: typer.Typer) -> None:
     app.command()(compare)
@@ -92,27 +77,25 @@ def compare(
     """Compare agents over many seeds, in a table and a plot."""
     import rl_agents as rl
     from rl_agents.cli.agents import parse
+    from rl_agents.cli.line_ups import line_up
     from rl_agents.problems import discount
-    from rl_envs.envs.stand_ins import stand_in
-    from rl_envs.wrappers import time_limit
 
     env_arg = with_table(env_arg, column, encoding)
     samples = [make_env(name, env_arg) for name in envs]
     # Of several, the one that needs the most steps sets the defaults.
-    env, sample = max(zip(envs, samples, strict=True), key=lambda pair: defaults(pair[1])[1])
-    usual, usual_steps, usual_seeds = defaults(sample)
+    usual, env, sample = max(
+        zip(map(line_up, samples), envs, samples, strict=True), key=lambda at: at[0].steps
+    )
     several = len(envs) > 1
-    texts, seeds = agent or usual, usual_seeds if seeds is None else seeds
+    texts, seeds = agent or usual.agents, usual.seeds if seeds is None else seeds
     if not agent and (horizon or average):
         texts = [text for text in texts if text != "value-iteration"]
-    bandit = usual in (BANDITS, DRIFTING, CONTEXTUAL)
-    if rollouts is None and usual == LINEAR and time_limit(sample):
-        rollouts = 10 if stand_in(sample) else 1
-    steps = usual_steps if steps is None and episodes is None else steps
+    rollouts = usual.rollouts if rollouts is None else rollouts
+    steps = usual.steps if steps is None and episodes is None else steps
     makers: dict[str, Any] = {}
     shared_gamma = gamma if several or horizon or average else discount(sample, gamma)
     for text in texts:
-        for name, maker in parse(text, shared_gamma, brief=not agent and not bandit).items():
+        for name, maker in parse(text, shared_gamma, not agent and usual.brief, usual.task).items():
             if makers.setdefault(name, maker) is not maker:
                 raise ValueError(f"the agent {name!r} is listed twice")
     sizes: dict[str, Any] = {
@@ -127,7 +110,7 @@ def compare(
     command += [f"--env-arg={pair}" for pair in env_arg]
     command += [f"--{name}={value}" for name, value in sizes.items() if value is not None]
     if log is None:
-        log = episodes is None and not bandit and usual != LINEAR
+        log = episodes is None and usual.log
     command += ["--average"] * average + ["--log" if log else "--linear"]
 
     with compile_notice((env, env_arg, texts[1:]) if texts[1:] and workers != 1 else None):
@@ -156,35 +139,6 @@ def compare(
         print(json.dumps(_as_json(results) | {"plot": str(plot)}, indent=2))
     else:
         print(f"Plot: {plot}" + (f"\nTables and settings: {out}" if out else ""))
-
-
-def defaults(env: Any) -> tuple[list[str], int, int]:
-    """Agents, steps and seeds that suit an environment and take a few seconds."""
-    from rl_agents.experiments.probes import counts_regret
-    from rl_agents.problems import find_model
-    from rl_agents.spaces import shape_of
-    from rl_envs.envs.stand_ins import stand_in
-    from rl_envs.wrappers import time_limit
-
-    n_states, n_actions = shape_of(env)
-    if counts_regret(env):
-        return (DRIFTING, 10_000, 200) if n_states else (CONTEXTUAL, 10_000, 40)
-    if not n_states:
-        return (LINEAR, 200_000, 10) if stand_in(env) else (LINEAR, 30_000, 8)
-    if n_states == 1:
-        return BANDITS, 3000, 200
-    if stand_in(env) is None:  # its own `step` is a hundred times slower
-        return CONTROL[find_model(env) is None :], 30_000, 5
-    if (mdp := find_model(env)) is None:
-        return CHANGING, 10_000, 50
-    if n_actions == 1:
-        return PREDICTION, min(500 * n_states, 100_000), 100
-    if n_states * n_actions <= 10:  # one seed's wrong action is a large gap, so a smooth mean takes many
-        return CONTROL[:-1], 20_000, 200  # the planner is not needed here, and would double the time
-    sweeps = (time_limit(env) or 1) if mdp.gamma == 1 else 1000
-    if mdp.n_outcomes * sweeps > 5 * 10**7:  # scoring then takes most of the time
-        return CONTROL, 300_000, 4
-    return CONTROL, min(5000 * n_states * n_actions, 1_000_000), 20 if n_states * n_actions < 1000 else 10
 
 
 def print_table(env: str, results: "Results") -> None:

@@ -66,6 +66,7 @@ class Statistics:
     def headline(self) -> list[str]:
         """The measures that the default plot and the command's table show."""
         first = self.measures[: 1 if self.measures[0] == "rms_error" else 2]
+        first[1:] = [name for name in first[1:] if self.frame[name].nunique() > 1]  # a constant tells nothing
         return [name for name in self.measures if name in (*first, *self.settings.get("measures", ()))]
 
     def curves(self, measure: str | None = None, *, statistic: str = "mean") -> pd.DataFrame:

@@ -55,7 +55,7 @@ def test_the_recorded_command_repeats_the_run(melon):
 def test_settings_that_differ_are_shown(melon):
     out = melon("compare Watermelon-v0 -a q-learning -a off-policy-monte-carlo --steps 9 --seeds 2")[1]
     first, second = (line for line in out.splitlines() if "[" in line)
-    assert ("epsilon=0.3" in first, "epsilon=0.02" in second) == (True, True)
+    assert ("epsilon=0.3" in first, "epsilon=Harmonic(delay=2000, start=0.4)" in second) == (True, True)
 
 
 def test_the_recorded_command_resumes_a_default_line_up(melon):
@@ -160,3 +160,9 @@ def test_compare_takes_a_criterion_or_several_problems_and_its_folder_grows(melo
     grown = json.loads(melon(f"{command} -a q-learning --json --out a")[1])
     assert [row["agent"] for row in grown["summary"]] == ["sarsa", "q-learning"]
     assert Path(grown["plot"]).exists()
+
+
+def test_bairds_line_up_shows_td_diverge_where_the_others_do_not(melon):
+    rows = json.loads(melon("compare Baird-v0 --seeds 3 --json")[1])["summary"]
+    errors = {row["agent"]: row["rms_error"] for row in rows}
+    assert errors["td"] > 100 and errors["tdc"] < 2.5 and errors["lstd"] < 1e-9
