@@ -45,7 +45,7 @@ class BoxNumbering:
     def new_sensor(self, seen: Experience) -> Sensor:
         incoming, latest = (np.zeros(len(self._scale.low)) for _ in range(2))
         return Sensor(
-            self._scale, self._states, seen, incoming, latest, Optimism(np.empty((0, 0)), np.empty(0))
+            self._scale, self._states, seen, incoming, latest, Optimism.of(np.empty((0, 0)), np.empty(0), 1)
         )
 
     def attach(self, sensor: Sensor) -> None:

@@ -227,7 +227,7 @@ class RuleBuilder(RemembersArguments):
         if (constant := self._basis.constant if self._basis else np.ones(len(Q))) is not None:
             steps = min(1 / max(1 - self.gamma, 1 / LONGEST_FUTURE), time_limit(self.env) or np.inf)
             self.run.sensor = self.run.sensor._replace(
-                optimism=Optimism(Q.weights if self._basis else Q, steps * constant)
+                optimism=Optimism.of(Q.weights if self._basis else Q, constant, steps)
             )
 
     def _following(self, read: PolicyTable) -> Policy:

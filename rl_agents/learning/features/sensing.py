@@ -17,6 +17,7 @@ from rl_envs.jit import compiled
 # Slots 0 and 1 hold a step that does not follow on from the episode under way. An episode starts at slot 2.
 ASIDE, FIRST = 0, 2
 LARGEST = 1e150  # of an observation, so that its square is finite
+TINY = 2.0**-300  # too small to disturb any real value
 
 
 @compiled
@@ -70,20 +71,40 @@ class Slots(NamedTuple):
 
 
 @compiled
+@stores("waiting")
 class Optimism(NamedTuple):
-    """Start at what the first reward would add up to if it went on, or at 0 if that is more."""
+    """Start at what the first reward other than 0 would add up to if it went on, or at 0 if that is more.
+
+    Until it comes, `TINY` stands for it. The weights are in proportion to that, so they can be scaled later.
+    """
 
     weights: np.ndarray  # (d, A), or empty
-    per_reward: np.ndarray  # (d,)
+    constant: np.ndarray  # (d,): the weights that make every value 1
+    steps: float  # for which a reward could go on
+    waiting: np.ndarray  # one flag
 
-    def begin(self, reward: float) -> None:
-        for feature in range(len(self.weights)):
-            for action in range(self.weights.shape[1]):
-                self.weights[feature, action] += max(reward, 0.0) * self.per_reward[feature]
+    @classmethod
+    def of(cls, weights: np.ndarray, constant: np.ndarray, steps: float) -> "Optimism":
+        return cls(weights, constant, float(steps), np.zeros(1, bool))
+
+    def note(self, reward: float, terminated: bool, first: bool) -> None:
+        if first:
+            self.waiting[0] = reward == 0
+            start = self.steps * (max(reward, 0.0) if reward else TINY)
+            for feature in range(len(self.weights)):
+                for action in range(self.weights.shape[1]):
+                    self.weights[feature, action] += start * self.constant[feature]
+        elif self.waiting[0] and reward:
+            self.waiting[0] = False
+            factor = max(reward, 0.0) / TINY / (self.steps if terminated else 1.0)
+            for feature in range(len(self.weights)):
+                for action in range(self.weights.shape[1]):
+                    if abs(self.weights[feature, action]) < TINY**0.5:  # or else the user has set it
+                        self.weights[feature, action] *= factor
 
 
 @compiled
-@stores("scale", "states", "latest")
+@stores("scale", "states", "latest", "optimism")
 class Sensor(NamedTuple):
     scale: Scale
     states: Any  # Cells or Slots
@@ -104,8 +125,7 @@ class Sensor(NamedTuple):
 
     def commit(self, reward: float, terminated: bool) -> None:
         """The step to `incoming` is about to be learned from."""
-        if self.seen.clock.steps == 0:
-            self.optimism.begin(reward)
+        self.optimism.note(reward, terminated, self.seen.clock.steps == 0)
         self.scale.note(self.latest)
         if not terminated:
             self.keep()

@@ -281,3 +281,20 @@ def test_a_saved_agent_keeps_the_defaults_that_it_had(tmp_path):
     with np.printoptions(precision=2):
         found = rl.load(tmp_path / "agent", gym.make("CartPole-v1")).learn(10).parameters
     assert (found["features"][:2], found["trace"]) == ((16, (4, 4, 4, 4)), "true_online")
+
+
+def test_a_rare_reward_is_searched_for_at_any_scale(tmp_path):
+    class AtTheGoal(gym.Wrapper):
+        prize = 1.0
+
+        def step(self, action):
+            observation, _, terminated, *rest = self.env.step(action)
+            return observation, self.prize * terminated, terminated, *rest
+
+    agents = []
+    for prize in 1.0, 2.0**-20:
+        AtTheGoal.prize = prize
+        rl.SarsaLambda(AtTheGoal(gym.make(CAR)), seed=0).learn(200).save(tmp_path / "early")
+        agents.append(rl.load(tmp_path / "early", AtTheGoal(gym.make(CAR))).learn(60_000))
+    np.testing.assert_allclose(agents[0].weights, agents[1].weights * 2**20, rtol=1e-9, atol=1e-12)
+    assert agents[0].greedy_returns(gym.make(CAR), 10, seed=0).mean() > -150
