@@ -26,11 +26,9 @@ from rl_agents.learning.engine import many_seeds
 from rl_agents.learning.engine.learner import Env, Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.parts.experience import Experience
-from rl_agents.planning import evaluate, solve
 from rl_agents.problems import discount
 from rl_agents.progress import progress_bar
 from rl_agents.spaces import shape_of
-from rl_envs import MDP
 from rl_envs.catalogue.changing_mazes import ChangingMazeEnv
 
 
@@ -63,7 +61,7 @@ class Experiment:
             raise ValueError(
                 "roll-outs would meet this maze as it was before it changed: compare mean_reward"
             )
-        if scorer and plan.average and not plan.horizon and scorer.mdp.stored and _always_ends(scorer.mdp):
+        if scorer and plan.average and not plan.horizon and _always_ends(scorer):
             raise ValueError(
                 "the optimal and the uniform policy both have a long-run average of 0, since episodes end"
                 ": leave out average"
@@ -179,13 +177,11 @@ def _gaps(done: list[range], count: int) -> list[range]:
     return list(map(range, starts, stops))
 
 
-def _always_ends(mdp: MDP) -> bool:
+def _always_ends(scorer: Scorer) -> bool:
     """Whether episodes can end, and nothing is to be gained by going on for ever."""
-    if not mdp.outcomes.terminated.any():
-        return False
-    return max(
-        abs(solve(mdp, average=True).value), abs(evaluate(mdp, "uniform", average=True).value)
-    ) < 1e-9 * (mdp.largest_reward or 1)
+    mdp = scorer.mdp
+    ends = mdp.stored and mdp.outcomes.terminated.any()
+    return bool(ends) and max(abs(scorer.optimum), scorer.span) < 1e-9 * (mdp.largest_reward or 1)
 
 
 def _as_made(agent: Any) -> Any:

@@ -23,16 +23,8 @@ from rl_envs.files.atomic import replacing
 
 FORMAT = 2
 RECORD, RESULTS = "experiment.json", "results.npz"
-OUTPUTS: tuple[str, ...] = (
-    RESULTS,
-    "runs",
-    "results.csv",
-    "summary.csv",
-    "differences.csv",
-    "curves.png",
-    "study.png",
-)
-OUTPUTS += "profile.png", "envs"
+TABLES, PLOTS = ("results.csv", "summary.csv", "differences.csv"), ("curves.png", "study.png", "profile.png")
+OUTPUTS = RESULTS, "runs", "envs", *TABLES, *PLOTS
 GROWING = "agents", "seeds", "envs", "fingerprints"  # the settings that a later call may add to
 
 

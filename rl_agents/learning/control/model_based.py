@@ -20,7 +20,6 @@ MAX_ENTRIES = 10**8  # steps times states times actions
 class ModelBased(Learner):
     """Its `Q` and `policy` are solved from `rule.model` when read. An untried action is the worst."""
 
-    _horizon: int | None = None
     _plan: tuple[int, np.ndarray, Any] | None = None  # the step that it was solved at, Q and the policy
 
     @property  # type: ignore[misc]
@@ -65,9 +64,6 @@ class ModelBased(Learner):
                 states.shape
             )
         return self.run.actions.elements(actions), (step + 1,)
-
-    def _tried(self) -> Any:
-        return self.policy if self._horizon else super()._tried()
 
     def _source(self, deterministic: bool = True) -> Source:
         return Source.fixed(self._domain, self.policy) if self._horizon else super()._source(deterministic)

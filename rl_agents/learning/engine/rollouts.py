@@ -31,14 +31,14 @@ class ScheduleRule(GreedyRule):
 
 
 def greedy_returns(
-    trained: Run, scores: Any, features: Any, env: Env, episodes: int, seed: int | None
+    trained: Run, scores: Any, by_step: bool, features: Any, env: Env, episodes: int, seed: int | None
 ) -> np.ndarray:
+    """`scores` are values, or with `by_step` (T, S) actions."""
     if (env.observation_space, env.action_space) != (trained.env.observation_space, trained.env.action_space):
         raise ValueError(f"{env} has other spaces than the environment that the agent learns on")
     run = Run(env, seed, features)
     if run.box:
         run.sensor = run.sensor._replace(scale=trained.sensor.scale._replace(adapts=False))
-    by_step = isinstance(scores, np.ndarray) and scores.dtype.kind == "i"
     if isinstance(scores, LinearValues) and run.slotted:
         scores = scores._replace(rows=run.sensor.states.rows)
     elif run.slotted:
