@@ -92,5 +92,7 @@ from .planning import policy_iteration as policy_iteration
 from .planning import solve as solve
 from .planning import stationary_distribution as stationary_distribution
 from .planning import value_iteration as value_iteration
-from .plots import plot as plot
+from .plots.animating import animate as animate
+from .plots.animation import Animation as Animation
+from .plots.plotting import plot as plot
 from .policies.forms import PolicyLike as PolicyLike

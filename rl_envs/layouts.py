@@ -44,9 +44,9 @@ class Variables:
     A state whose label holds a value of each variable goes in that cell. Where labels do not say, the first
     states are all the combinations, with the last variable counting fastest.
 
-    Pictures put the last variable across, the one before it upwards, and a third in separate panels. With
-    more variables or panels, they show the first two, with the others as at the start. They leave out any
-    further states.
+    Unless asked otherwise, pictures put the last variable across, the one before it upwards, and a third in
+    separate panels. With more variables or panels, they show the first two, with the others as at the start.
+    They leave out any further states.
 
     - `names`: the variables' names, for the axes.
     - `values`: each variable's values, in order.

@@ -42,8 +42,6 @@ def train(
 ) -> None:
     """Train one agent and score it. Ctrl-C, SIGTERM or SIGHUP saves what it has learned."""
     import rl_agents as rl
-    from rl_agents.cli.agents import parse
-    from rl_agents.spaces import is_box
 
     made, path = make_env(env, with_table(env_arg, column, encoding)), save or resume
     continues = bool(path and resume and path.expanduser().resolve() == resume.expanduser().resolve())
@@ -53,10 +51,7 @@ def train(
             raise ValueError("--resume takes the agent, seed and gamma from its file: leave them out")
         learner = rl.load(resume, made)
     else:
-        makers = list(parse(agent or ("sarsa-lambda" if is_box(made) else "q-learning"), gamma).values())
-        learner = makers[0](made, seed=seed or 0)
-        if len(makers) > 1 or not isinstance(learner, rl.Learner):
-            raise ValueError("train takes one of our agents: use `melon compare` for lists and deep agents")
+        learner = new_learner(agent, made, gamma, seed or 0)
 
     steps = 100_000 if steps is episodes is None else steps
     with compile_notice(), _until_interrupt() as carry_on:
@@ -65,6 +60,19 @@ def train(
         _report(learner)
     if saved:
         print(f"Saved: {saved}")
+
+
+def new_learner(agent: str | None, env: Any, gamma: float | None, seed: int) -> Any:
+    """What --agent names, or else the default for this environment."""
+    import rl_agents as rl
+    from rl_agents.cli.agents import parse
+    from rl_agents.spaces import is_box
+
+    makers = list(parse(agent or ("sarsa-lambda" if is_box(env) else "q-learning"), gamma).values())
+    learner = makers[0](env, seed=seed)
+    if len(makers) > 1 or not isinstance(learner, rl.Learner):
+        raise ValueError("this takes one of our agents: use `melon compare` for lists and deep agents")
+    return learner
 
 
 @contextlib.contextmanager

@@ -1,5 +1,1 @@
-"""Pictures of problems and their solutions."""
-
-from rl_agents.plots.values import plot
-
-__all__ = ["plot"]
+"""Pictures and animations of problems, their solutions and their learners."""

@@ -10,6 +10,7 @@ from rl_envs.catalogue.grids import grid_world
 from rl_envs.envs.rendering import Renderer
 from rl_envs.envs.simulated import SimulatedEnv
 from rl_envs.jit import compiled
+from rl_envs.mdp import MDP
 from rl_envs.model.physics import Floats, Noise
 
 CELL, STEPS = range(2)  # the parts of a state
@@ -53,6 +54,11 @@ class ChangingMazeEnv(SimulatedEnv):
         blocked = np.array([maze.layout.letters.ravel() == b"#" for maze in self.mazes])
         physics = MovingWall(blocked, checks.integer("change_after", change_after, 0, 2**53))
         super().__init__(physics, 2, Noise(0, 0), gym.spaces.Discrete(HEIGHT * WIDTH), 4, render_mode)
+
+    @property
+    def maze(self) -> MDP:
+        """The one of `mazes` that holds now."""
+        return self.mazes[(self._state[STEPS] if self._state else 0) >= self._listed.change_after]
 
     def reseed(self, seed: int) -> None:
         super().reseed(seed)

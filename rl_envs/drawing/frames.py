@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.lines import Line2D
 
 from rl_envs.drawing import draw, style
 from rl_envs.mdp import MDP
@@ -56,10 +55,8 @@ class Frames:
         return patch
 
     def _mark(self, axes: Any, x: float, y: float) -> Patch:
-        mark = Line2D([x], [y], marker="o", markersize=72 * self.picture.marker, mfc=style.RED, mec="white")
-        mark.set(figure=self.figure, transform=axes.transData)
-        if self.picture.ring:
-            mark.set(mfc="none", mec=style.ORANGE, mew=7)
+        mark = self.picture.new_marker()
+        mark.set(data=([x], [y]), transform=axes.transData)
         return self._patch(mark, 7)
 
     def _patch(self, artist: Artist, margin: int) -> Patch:

@@ -2,18 +2,21 @@
 
 import textwrap
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Circle, Polygon
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from rl_envs.drawing import routes, style
-from rl_envs.drawing.style import INK, Marks, Picture
+from rl_envs.drawing.picture import Marks, Picture, View, sheet
+from rl_envs.drawing.scales import Shading
+from rl_envs.drawing.style import INK
 from rl_envs.layouts import Graph
 from rl_envs.mdp import MDP
 
@@ -28,55 +31,95 @@ class Edge(NamedTuple):
     label: str
 
 
-def draw(mdp: MDP, layout: Graph | None, marks: Marks | None) -> Picture | None:
+def draw(mdp: MDP, layout: Graph | None, frames: Sequence[Marks], view: View) -> Picture | None:
     """None if the model is too large or tangled to read this way."""
     if mdp.n_states > MAX_STATES or not mdp.stored or mdp.n_outcomes > MAX_OUTCOMES:
         return None
-    edges = _edges(mdp, marks)
+    edges, last = _edges(mdp, frames, view), frames[-1] if frames else None
     if len(edges) > MAX_EDGES:
         return None
-    names = [textwrap.fill(style.name(mdp.states, state), 14) for state in range(mdp.n_states)]
-    if marks:
-        symbol = "cost" if mdp.costs else "V ="
-        names = [
-            f"{name}\n{symbol} {value}" for name, value in zip(names, style.numbers(marks.V), strict=True)
-        ]
-    radius = max(0.35, *(abs(_extent(name, NAME_SIZE)) / 2 + 0.05 for name in names))
+    # Each text gets room for the longest that any frame makes it.
+    every: Sequence[Marks | None] = frames if frames else (None,)
+    names = zip(*(_names(mdp, marks, view) for marks in every), strict=True)
+    radius = max(0.35, *(abs(_extent(max(name, key=len), NAME_SIZE)) / 2 + 0.05 for name in names))
+    labels = list(zip(*(_labels(edges, marks, view) for marks in every), strict=True))
     if layout:
         positions = np.array([complex(*position) for position in layout.positions])
     else:  # clockwise on a ring, from the left
         turns = np.arange(mdp.n_states) / mdp.n_states
         positions = -np.exp(-2j * np.pi * turns) / (2 * np.sin(np.pi / mdp.n_states))
-    sizes = [_extent(edge.label, LABEL_SIZE) + 0.08 + 0.04j for edge in edges]
+    sizes = [
+        max((_extent(text, LABEL_SIZE) for text in set(label)), key=abs) + 0.08 + 0.04j for label in labels
+    ]
     plan = routes.arrange(positions, radius, [edge[:2] for edge in edges], sizes)
     if plan is None:
         return None
 
     low, high = plan.bounds()
-    figure = style.new_figure((high - low).real + 0.2, (high - low).imag + 0.2, _note(mdp, marks))
-    axes = figure.add_subplot(xlim=(low.real, high.real), ylim=(low.imag, high.imag), aspect=1)
+    size = (high - low).real + 0.2, (high - low).imag + 0.2
+    (axes,) = sheet(view, size, [last.heading] if last else [], _note(mdp, last, view))
+    axes.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag), aspect=1)
     axes.set_axis_off()
+    zoom = min(np.divide(view.room(), size)) if view.axes else 1.0
+    arrows, texts, discs = [], [], []
     for edge, path, spot in zip(edges, plan.paths, plan.labels, strict=True):
-        chosen = None
-        if marks and marks.chosen is not None and mdp.n_actions > 1:
-            chosen = bool(marks.chosen[edge.source, edge.actions[0]])
         single = len(edge.actions) == 1 and 1 < mdp.n_actions <= len(style.COLOURS)
-        _arrow(axes, path, style.COLOURS[edge.actions[0]] if single else "#666666", chosen)
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
-        _write(axes, spot, edge.label, LABEL_SIZE).set(bbox=box, color="#666666" if chosen is False else INK)
-    shades = ScalarMappable(style.shading(marks.V[~mdp.terminal]), style.SHADES) if marks else None
-    for state, (centre, name) in enumerate(zip(plan.nodes, names, strict=True)):
-        colour: Any = style.GREY if mdp.terminal[state] else "white"
-        if marks and shades and not mdp.terminal[state] and np.isfinite(marks.V[state]):
-            colour = shades.to_rgba(marks.V[state])
-        width = 3 if mdp.start[state] else 1
-        axes.add_patch(Circle((centre.real, centre.imag), radius, fc=colour, ec=INK, lw=width, zorder=2.5))
-        _write(axes, centre, name, NAME_SIZE)
+        arrows.append(_arrow(axes, path, style.COLOURS[edge.actions[0]] if single else "#666666", zoom))
+        texts.append(_write(axes, spot, edge.label, zoom * LABEL_SIZE))
+        texts[-1].set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1.5 * zoom})
+    for state, (centre, name) in enumerate(zip(plan.nodes, _names(mdp, None, view), strict=True)):
+        colour, width = style.GREY if mdp.terminal[state] else "white", zoom * (3 if mdp.start[state] else 1)
+        discs.append(Circle((centre.real, centre.imag), radius, fc=colour, ec=INK, lw=width, zorder=2.5))
+        axes.add_patch(discs[-1])
+        texts.append(_write(axes, centre, name, zoom * NAME_SIZE))
+    shading = Shading.of(frames, view._replace(show=view.show.replace("Q", "V")), ~mdp.terminal)
+
+    def paint(marks: Marks) -> None:
+        for text, words in zip(texts, _labels(edges, marks, view) + _names(mdp, marks, view), strict=True):
+            text.set_text(words)
+        for disc, colour, ends in zip(discs, shading.colours(marks.V), mdp.terminal, strict=True):
+            if not ends:
+                disc.set_facecolor("white" if tuple(colour) == to_rgba(style.GREY) else colour)
+        if marks.chosen is not None and mdp.n_actions > 1:
+            for edge, stress, text in zip(edges, arrows, texts, strict=False):
+                stress(chosen := bool(marks.chosen[edge.source, edge.actions[0]]))
+                text.set_color(INK if chosen else "#666666")
+
     nodes = plan.nodes
-    return Picture(figure, lambda s, _: (axes, nodes[s].real, nodes[s].imag), 2 * radius, ring=True)
+    return Picture([axes], paint, lambda s, _: (axes, nodes[s].real, nodes[s].imag), 2 * radius, ring=True)
 
 
-def _edges(mdp: MDP, marks: Marks | None) -> list[Edge]:
+def _names(mdp: MDP, marks: Marks | None, view: View) -> list[str]:
+    names = [textwrap.fill(style.name(mdp.states, state), 14) for state in range(mdp.n_states)]
+    if not (marks and marks.measure):
+        return names
+    symbol = "V =" if marks.measure == "value" else marks.measure
+    return [f"{name}\n{symbol} {value}" for name, value in zip(names, view.write(marks.V), strict=True)]
+
+
+def _labels(edges: list[Edge], marks: Marks | None, view: View) -> list[str]:
+    labels = [edge.label for edge in edges]
+    pairs = [edge.source for edge in edges], [edge.actions[0] for edge in edges]
+    if marks and marks.shares is not None:
+        taken = (
+            f"\ntaken {100 * share:.3g}%" * bool(0 < share < 1) for share in marks.shares[pairs].round(3)
+        )
+        labels = list(map(str.__add__, labels, taken))
+    if marks and marks.Q is not None and view.show != "V":
+        form = "{}\ntried {}" if view.show == "visits" else "{}\nQ = {}"
+        # Each gets its own digits, or a ruinous action would hide the differences between the good ones.
+        labels = list(map(form.format, labels, (view.write(Q)[0] for Q in marks.Q[pairs][:, None])))
+    return labels
+
+
+def _edges(mdp: MDP, frames: Sequence[Marks], view: View) -> list[Edge]:
+    # Actions share an arrow only if every frame says the same of them.
+    tables = [
+        part
+        for marks in frames
+        for part in (marks.chosen, marks.shares, marks.Q if view.show != "V" else None)
+    ]
+    said = np.stack([mdp.mask, *(part for part in tables if part is not None)], axis=-1)
     table, shared = mdp.outcomes, defaultdict(list)
     for state, action in np.argwhere(mdp.mask & ~mdp.terminal[:, None]).tolist():
         chances: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -86,10 +129,9 @@ def _edges(mdp: MDP, marks: Marks | None) -> list[Edge]:
             spread = table.spread[outcome] if len(table.spread) else 0
             text = style.paid(reward, mdp.costs) + f" \N{PLUS-MINUS SIGN} {spread:.3g}" * bool(spread)
             chances[target][text + ", ends" * bool(ends and not mdp.terminal[target])] += chance
-        chosen = marks and marks.chosen is not None and marks.chosen[state, action]
         for target, rewards in chances.items():
             lines = (text if p > 1 - 1e-12 else f"{100 * p:.3g}%, {text}" for text, p in rewards.items())
-            shared[state, target, "\n".join(lines), chosen].append(action)
+            shared[state, target, "\n".join(lines), said[state, action].tobytes()].append(action)
 
     edges = []
     for (state, target, label, _), actions in shared.items():
@@ -119,19 +161,29 @@ def _write(axes: Axes, at: complex, text: str, size: float) -> Text:
     )
 
 
-def _arrow(axes: Axes, path: np.ndarray, colour: str, chosen: bool | None) -> None:
-    width, head = {None: (1.4, 0.13), True: (3, 0.18), False: (0.9, 0.11)}[chosen]
-    shaft = path[: np.flatnonzero(abs(path - path[-1]) >= 0.8 * head)[-1] + 1]
-    heading = (path[-1] - shaft[-1]) / abs(path[-1] - shaft[-1])
-    corners = path[-1] + heading * head * np.array([0, -1 + 0.4j, -1 - 0.4j])
-    shaft = np.append(shaft, path[-1] - 0.8 * head * heading)
-    axes.plot(shaft.real, shaft.imag, color=colour, linewidth=width, solid_capstyle="butt")
-    axes.add_patch(Polygon(np.column_stack([corners.real, corners.imag]), fc=colour, ec="none"))
+def _arrow(axes: Axes, path: np.ndarray, colour: str, zoom: float) -> Callable[[bool | None], None]:
+    """Draw it, and give a function that makes it thick if it is chosen and thin if not."""
+    (line,) = axes.plot([], color=colour, solid_capstyle="butt")
+    axes.add_patch(tip := Polygon(np.zeros((3, 2)), fc=colour, ec="none"))
+
+    def stress(chosen: bool | None) -> None:
+        width, head = {None: (1.4, 0.13), True: (3, 0.18), False: (0.9, 0.11)}[chosen]
+        shaft = path[: np.flatnonzero(abs(path - path[-1]) >= 0.8 * head)[-1] + 1]
+        heading = (path[-1] - shaft[-1]) / abs(path[-1] - shaft[-1])
+        corners = path[-1] + heading * head * np.array([0, -1 + 0.4j, -1 - 0.4j])
+        shaft = np.append(shaft, path[-1] - 0.8 * head * heading)
+        line.set(data=(shaft.real, shaft.imag), linewidth=zoom * width)
+        tip.set_xy(np.column_stack([corners.real, corners.imag]))
+
+    stress(None)
+    return stress
 
 
-def _note(mdp: MDP, marks: Marks | None) -> str:
+def _note(mdp: MDP, marks: Marks | None, view: View) -> str:
     amount = "cost" if mdp.costs else "reward"
     parts = [f"Arrows: {'action, ' * (mdp.n_actions > 1)}probability if below 100%, {amount}."]
     if marks and marks.chosen is not None and mdp.n_actions > 1:
-        parts.append(f"Thick arrows: {marks.kind}.")
+        parts.append(f"Thick arrows: {marks.kind if marks.shares is None else 'the policy'}.")
+    if view.show == "Q":
+        parts.append(f"Q: the action's {marks and marks.measure}, over all its outcomes.")
     return " ".join([*parts, "Thick black ring: start.", *["Grey: end."] * bool(mdp.terminal.any())])

@@ -41,7 +41,10 @@ def arrange(
     apart = abs(positions - positions[:, None])
     positions = positions / apart[apart > 0].min(initial=np.inf) if len(positions) > 1 else positions
     plans = []
-    for gap in GAPS:
+    least = min(
+        GAPS[-1], 3 * max((size.imag for size in sizes), default=0)
+    )  # or labels would hide their arrows
+    for gap in (gap for gap in GAPS if gap >= least):
         nodes = positions * (2 * radius + gap)
         paths = _paths(nodes, radius, edges, sizes)
         if placed := _labels(nodes, radius, paths, sizes):

@@ -2,21 +2,21 @@
 
 import functools
 import io
-import re
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, font_manager
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import ListedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import MaxNLocator
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.transforms import Affine2D
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
@@ -24,26 +24,10 @@ COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY
 INK, GREY = "#1a1a1a", "#d9d9d9"
 # Values darken as they rise, but stay light enough to carry black text.
 SHADES = ListedColormap(colormaps["YlGnBu"](np.linspace(0, 0.58, 256))).with_extremes(bad=GREY)
+HEAT = colormaps["viridis"].with_extremes(bad=GREY)  # where no text is written on it
 FONT = "DejaVu Sans"  # comes with Matplotlib
 MINUS = "\N{MINUS SIGN}"
-
-
-class Marks(NamedTuple):
-    """What a solution or an agent adds to the picture of a model."""
-
-    V: np.ndarray
-    Q: np.ndarray | None = None
-    chosen: np.ndarray | None = None  # (S, A) booleans
-    kind: str = "chosen"  # what the chosen actions are, such as "optimal"
-    measure: str = "value"  # what V and Q hold
-
-
-class Picture(NamedTuple):
-    figure: Figure
-    # Where to mark a state that an action has led to: axes and a point in them, or None if it is not shown.
-    locate: Callable[[int, int | None], tuple[Axes, float, float] | None]
-    marker: float = 0.25  # the width of that mark, in inches
-    ring: bool = False  # whether it goes around the point rather than on it
+DIGIT_HEIGHT = 0.73  # in that font, as a share of its size
 
 
 class Canvas(Figure):
@@ -54,36 +38,54 @@ class Canvas(Figure):
         return image.getvalue()
 
 
-def new_figure(width: float, height: float, note: str = "") -> Figure:
-    """A figure at least wide enough for a caption, with a note of how to read it at the bottom."""
-    width = max(width, 5.0)
-    sentences = re.sub(r"(?<![.;]) ", "\N{NO-BREAK SPACE}", note)  # so that lines break between them
-    lines = textwrap.wrap(sentences, int(width * 13))
-    spacing = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08, compress=True)
-    figure = Canvas((width, height + 0.17 * len(lines)), facecolor="white", layout=spacing)
-    FigureCanvasAgg(figure)
-    if lines:
-        figure.supxlabel("\n".join(lines), fontsize=9, color="#555555", **font(note))
-    return figure
+class Numeral(Text):
+    """A short centred text. In an animation it is put together from outlines, which is ten times quicker."""
+
+    def draw(self, renderer: Any) -> None:
+        if not self.get_animated():
+            super().draw(renderer)
+        elif text := self.get_text():
+            place = Affine2D().scale(renderer.points_to_pixels(self.get_fontsize()))
+            place.translate(*self.get_transform().transform(self.get_position()))
+            pen = renderer.new_gc()
+            pen.set_linewidth(0)
+            pen.set_snap(False)
+            renderer.draw_path(pen, _outline(text, self.get_fontweight()), place, to_rgba(INK))
 
 
-def shading(values: np.ndarray) -> Normalize:
-    finite = values[np.isfinite(values)]
-    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
-    margin = 0 if high - low > 1e-9 * abs(high) else max(abs(high), 1)
-    return Normalize(low - margin, high + margin)
+def numeral(axes: Axes, x: float, y: float, text: str = "", **properties: Any) -> Numeral:
+    written = Numeral(x, y, text, ha="center", va="center_baseline", color=INK, **properties)
+    written.set(clip_on=False, in_layout=False)
+    axes.add_artist(written)
+    return written
+
+
+def entitle(axes: Axes, text: str) -> None:
+    """Add a line to the title."""
+    if text := "\n".join(filter(None, [axes.get_title(), text])):
+        axes.set_title(text, fontsize=11, **font(text))
+
+
+def label_axis(axis: Axis, text: str) -> None:
+    axis.set_label_text(text := name([text], 0), **font(text))
+
+
+def counts(values: np.ndarray) -> list[str]:
+    """Whole numbers, as short as 950, 12k or 3.1M."""
+    short = EngFormatter(sep="")
+    return [f"{value:.0f}" if value < 1e4 else short(float(f"{value:.3g}")) for value in values]
 
 
 def numbers(values: np.ndarray) -> list[str]:
     """The values as text, all with the decimals that give the largest three digits."""
     largest = np.abs(values[np.isfinite(values)]).max(initial=0)
     if largest >= 1e5 or 0 < largest < 1e-3:
-        texts = [f"{value:.2g}" for value in values]
+        texts = [f"{value:.2g}" for value in values.tolist()]
     else:
         decimals = max(0, 2 - int(np.floor(np.log10(largest or 1))))
         whole = np.allclose(values, values.round(), rtol=0, atol=0.5 * 10.0**-decimals)
-        texts = [f"{value:z.{0 if whole else decimals}f}" for value in values]
-    return [text.replace("-", MINUS).replace("inf", "\N{INFINITY}") for text in texts]
+        texts = [f"{value:z.{0 if whole else decimals}f}" for value in values.tolist()]
+    return [text.replace("-", MINUS).replace("inf", "\N{INFINITY}").replace("nan", "?") for text in texts]
 
 
 def signed(reward: float) -> str:
@@ -118,6 +120,27 @@ def label_ticks(axis: Axis, labels: Sequence[Any], most: int = 12) -> None:
     texts = [name(labels, tick, 24) for tick in ticks]
     crowded = axis.axis_name == "x" and len(texts) * max(map(len, texts)) > 44  # type: ignore[attr-defined]
     axis.set_ticks(ticks, texts, rotation=90 * crowded, **font(*texts))
+
+
+@functools.lru_cache(4096)
+def _outline(text: str, weight: Any) -> Path:
+    """At size 1, centred on 0."""
+    points, codes, widths = zip(*(_glyph(character, weight) for character in text), strict=True)
+    lefts = np.repeat(np.cumsum(widths) - widths - sum(widths) / 2, list(map(len, codes)))
+    vertices = np.concatenate(points)
+    vertices[:, 0] += lefts
+    return Path(vertices, np.concatenate(codes))
+
+
+@functools.cache
+def _glyph(character: str, weight: Any) -> tuple[np.ndarray, np.ndarray, float]:
+    properties = font_manager.FontProperties(family=[FONT], weight=weight, size=1)
+    points, codes = text_to_path.get_text_path(properties, character)
+    one, two = (
+        text_to_path.get_text_width_height_descent(character * n, properties, False)[0] for n in (1, 2)
+    )
+    centred = np.array(points) / text_to_path.FONT_SCALE - (0, DIGIT_HEIGHT / 2)
+    return centred, np.array(codes, Path.code_type), two - one
 
 
 @functools.cache

@@ -1,46 +1,116 @@
-"""Values and actions over one state variable as curves, or over two or three as heat maps."""
+"""States as combinations of variables, of which one is drawn as curves, and two or three as heat maps."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, Normalize
 
-from rl_envs.drawing import style
+from rl_envs.drawing import curves, heat_maps, slices
+from rl_envs.drawing.grid import FLOOR
+from rl_envs.drawing.picture import Board, Marks, Picture, View
 from rl_envs.drawing.placement import state_cells
-from rl_envs.drawing.style import Marks, Picture
-from rl_envs.layouts import Variables
+from rl_envs.drawing.slices import Cut, Listed
+from rl_envs.layouts import MAX_CELLS, Grid, Track, Variables
 from rl_envs.mdp import MDP
 from rl_envs.model.outcomes import mean_rewards
 
-MAX_PANELS = 8
 
-
-def draw(mdp: MDP, layout: Variables | None, marks: Marks | None) -> Picture:
+def draw(board: Board, frames: Sequence[Marks], view: View) -> Picture:
     """With no marks to show, the height or colour is the most that one step can expect to earn."""
-    cells, note = np.arange(mdp.n_states) if layout is None else state_cells(layout, mdp.states), ""
-    if layout and (len(layout.shape) > 3 or math.prod(layout.shape[:-2]) > MAX_PANELS):
-        layout, cells, note = _slice(mdp, layout, cells)
-    marks = marks or _one_step(mdp, cells[cells >= 0])
-    if mdp.n_actions == 1:
-        marks = marks._replace(chosen=None)
-    if layout and len(layout.shape) > 1:
-        return _maps(mdp, layout, cells.ravel(), marks, note)
-    return _curves(mdp, layout, cells, marks)
+    layout, cells = _arranged(board, view)
+    chances = np.where(cells >= 0, np.nan_to_num(board.start)[cells], -1)
+    why = "as at the start" * bool(chances.max() > 0)
+    if isinstance(
+        board.layout, Track
+    ):  # a car is at rest only on the start line, so take the commonest speed
+        chances, why = (cells >= 0) * (cells >= 0).sum(axis=(0, 1)), ""
+    start = map(int, np.unravel_index(chances.argmax(), cells.shape))
+    variables = [
+        Listed(*parts)
+        for parts in zip(layout.names, layout.values, map(range, cells.shape), start, strict=True)
+    ]
+    cut = slices.cut(variables, view, why)
+    cells = cut.of(cells)
+    live, ordered = (cells >= 0) & ~board.terminal[cells], layout.values[0] is not board.states
 
+    def part(marks: Marks) -> Marks:
+        return marks.picked(cells, live)
 
-def _slice(mdp: MDP, layout: Variables, cells: np.ndarray) -> tuple[Variables, np.ndarray, str]:
-    """The first two variables, where the others are as in the likeliest start."""
-    chances = np.where(cells >= 0, np.nan_to_num(mdp.start)[cells], -1)
-    fixed: Any = tuple(map(int, np.unravel_index(chances.argmax(), cells.shape)[2:]))
-    held = (
-        f"{style.name(layout.names, i)} = {style.name(layout.values[i], at)}" for i, at in enumerate(fixed, 2)
+    bare = [] if frames or not board.model else [_one_step(board.model, cells[cells >= 0])]
+    picture = sliced(cut, board.actions, list(map(part, frames or bare)), view, layout.action, ordered)
+    for marks in bare:
+        picture.paint(part(marks))
+    places = np.full(len(board.states), -1)
+    places[cells[cells >= 0]] = np.flatnonzero(cells >= 0)
+    return picture._replace(
+        paint=lambda marks: picture.paint(part(marks)),
+        locate=lambda state, _: picture.locate(int(places[state]), None) if places[state] >= 0 else None,
     )
-    note = f"Only the states where, as at the start: {'; '.join(held)}."
-    return Variables(layout.names[:2], layout.values[:2], layout.action), cells[:, :, *fixed], note
+
+
+def sliced(
+    cut: Cut,
+    actions: Sequence[Any],
+    frames: Sequence[Marks],
+    view: View,
+    action: str = "action",
+    ordered: bool = True,
+) -> Picture:
+    """For marks in the shape of the cut. `action` is what the actions' labels stand for."""
+    last = frames[-1]
+    acts = last.chosen is not None and view.show == "V" and len(actions) > 1
+    acts = not last.measure or (acts and len(view.axes) != 1)
+    named = Listed(action, actions, range(len(actions)), 0)
+    if len(cut.order) == 1:
+        return curves.draw(cut, named, frames, view, acts, ordered)
+    return heat_maps.draw(cut, named, frames, view, acts)
+
+
+def _arranged(board: Board, view: View) -> tuple[Variables, np.ndarray]:
+    """The variables, and the number of the state at each combination of them, or -1."""
+    layout, states = board.layout, board.states
+    if isinstance(layout, Variables):
+        return layout, state_cells(layout, states)
+    if isinstance(layout, Grid):  # with the first row on top
+        cells = np.where(np.isin(layout.letters, FLOOR), np.arange(len(states)).reshape(layout.shape), -1)
+        rows, columns = (tuple(range(size)) for size in layout.shape)
+        return Variables(("row", "column"), (rows[::-1], columns)), cells[::-1]
+    if (view.slices or isinstance(layout, Track)) and (
+        found := _of_labels(states, isinstance(layout, Track))
+    ):
+        return found
+    return Variables(("state",), (states,)), np.arange(len(states))  # type: ignore[arg-type]
+
+
+def _of_labels(states: Sequence[Any], track: bool) -> tuple[Variables, np.ndarray] | None:
+    """Each part of labels that are tuples is a variable."""
+    width = len(states[0]) if isinstance(states[0], tuple) else 0
+    numbers = (
+        [s for s, label in enumerate(states) if isinstance(label, tuple) and len(label) == width]
+        if width
+        else []
+    )
+    if not numbers:
+        return None
+    parts = list(zip(*(states[number] for number in numbers), strict=True))
+    values = [list(dict.fromkeys(part)) for part in parts]
+    for number, each in enumerate(values):
+        if all(isinstance(value, (int, float)) for value in each):
+            each.sort(reverse=track and number == 0)
+    if (count := math.prod(map(len, values))) > max(MAX_CELLS, len(states)):
+        raise ValueError(
+            f"the parts of these labels have {count:,} combinations, past the limit of {MAX_CELLS:,}"
+        )
+    cells = np.full(tuple(map(len, values)), -1)
+    places = [{value: place for place, value in enumerate(each)} for each in values]
+    cells[*([place[value] for value in part] for place, part in zip(places, parts, strict=True))] = numbers
+    names = [f"variable {number}" for number in range(width)]
+    if track:
+        names[:4] = (
+            ["row", "column", "speed up", "speed right"] if width == 4 else ["row", "column", *names[2:4]]
+        )
+    return Variables(tuple(names), tuple(map(tuple, values))), cells
 
 
 def _one_step(mdp: MDP, shown: np.ndarray) -> Marks:
@@ -49,111 +119,5 @@ def _one_step(mdp: MDP, shown: np.ndarray) -> Marks:
     else:  # it may have far more states than are shown
         best = np.zeros(mdp.n_states)
         best[shown] = [mean_rewards(mdp.outcomes_of(mdp.acting_pairs(s))).max() for s in shown.tolist()]
-    if mdp.costs:
-        return Marks(0.0 - best, measure="least mean cost of one step")
-    return Marks(best, measure="best mean reward of one step")
-
-
-def _places(mdp: MDP, cells: np.ndarray) -> np.ndarray:
-    """Each state's cell, or -1."""
-    places = np.full(mdp.n_states, -1)
-    places[cells[cells >= 0]] = np.flatnonzero(cells >= 0)
-    return places
-
-
-def _curves(mdp: MDP, layout: Variables | None, cells: np.ndarray, marks: Marks) -> Picture:
-    values = layout.values[0] if layout else mdp.states
-    variable, action = (style.name(layout.names, 0), layout.action) if layout else ("state", "action")
-    count, rows = len(values), 1 if marks.chosen is None else 2
-    figure = style.new_figure(7, 1.4 + 2.2 * rows)
-    panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
-    live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
-    V = np.where(live & np.isfinite(marks.V[cells]), marks.V[cells], np.nan)
-    ordered = layout is not None  # without a layout, neighbours in number need have nothing in common
-    dots = float(np.clip(300 / count, 1.5, 6))
-    panels[0].plot(V, "o-" if ordered else "o", color=style.BLUE, markersize=dots)
-    panels[0].set_ylabel(marks.measure)
-    if marks.chosen is not None:
-        panels[1].plot(
-            *np.nonzero(marks.chosen[cells] & live[:, None]), "s", color=style.RED, markersize=dots
-        )
-        label = f"{marks.kind} {style.name([action], 0)}"
-        panels[1].set_ylabel(label, **style.font(label))
-        style.label_ticks(panels[1].yaxis, mdp.actions, most=8)
-        panels[1].set_ylim(-0.5 - mdp.n_actions / 40, mdp.n_actions * 41 / 40 - 0.5)
-    panels[-1].set_xlabel(variable, **style.font(variable))
-    panels[-1].set_xlim(-0.5 - count / 50, count * 51 / 50 - 0.5)
-    style.label_ticks(panels[-1].xaxis, values, most=25 if isinstance(values[0], str) else 12)
-    for axes in panels:
-        axes.grid(color=style.GREY, linewidth=0.6)
-    bottom, top = panels[0].get_ylim()
-    heights = np.where(np.isnan(V), 0.95 * bottom + 0.05 * top, V)
-
-    def locate(state: int, _: int | None) -> tuple[Axes, float, float] | None:
-        place = int(places[state])
-        return (panels[0], place, heights[place]) if place >= 0 else None
-
-    return Picture(figure, locate, 0.2)
-
-
-def _maps(mdp: MDP, layout: Variables, cells: np.ndarray, marks: Marks, note: str) -> Picture:
-    shape = (1, *layout.shape)[-3:]
-    title, (layers, height, width) = marks.measure, shape
-    live, places = (cells >= 0) & ~mdp.terminal[cells], _places(mdp, cells)
-    kinds = 1 if marks.chosen is None else 2
-    tied = marks.chosen is not None and (marks.chosen[cells].sum(axis=1) > 1) & live
-    rows, columns = (layers, kinds) if kinds == 2 else (1, layers)
-    note += f" A dot: other actions are {marks.kind} too." if np.any(tied) else ""
-    figure = style.new_figure(
-        4.7 * columns, rows * (1 + float(np.clip(3 * height / width, 1.6, 3))), note.strip()
-    )
-    panels = figure.subplots(rows, columns, squeeze=False).reshape(layers, kinds)
-
-    V = np.ma.masked_invalid(np.where(cells >= 0, marks.V[cells], np.nan)).reshape(shape)
-    shading = style.shading(marks.V[cells[cells >= 0]])
-    for layer, row in enumerate(panels):
-        where = f", {style.name(layout.names, 0)}: {style.name(layout.values[0], layer)}" * (
-            len(layout.shape) > 2
-        )
-        headings = title, f"{marks.kind} {style.name([layout.action], 0)}"
-        for axes, heading in zip(row, headings, strict=False):
-            _frame(axes, layout, heading + where if marks.chosen is not None or not where else where[2:])
-        image = row[0].imshow(V[layer], "viridis", shading, origin="lower", aspect="auto")
-    figure.colorbar(
-        image, ax=panels[:, 0], label=title * (kinds < 2 and len(layout.shape) > 2), aspect=20 * rows
-    )
-    if marks.chosen is not None:
-        first = np.ma.array(marks.chosen[cells].argmax(axis=1), mask=~live).reshape(shape)
-        _actions(panels[:, 1], mdp.actions, first, np.reshape(tied, shape))
-
-    def locate(state: int, _: int | None) -> tuple[Axes, float, float] | None:
-        layer, cell = divmod(int(places[state]), height * width)
-        return (panels[layer, 0], cell % width, cell // width) if places[state] >= 0 else None
-
-    return Picture(figure, locate, 0.18)
-
-
-def _frame(axes: Axes, layout: Variables, title: str) -> None:
-    for axis, variable in (axes.xaxis, len(layout.names) - 1), (axes.yaxis, len(layout.names) - 2):
-        text = style.name(layout.names, variable)
-        axis.set_label_text(text, **style.font(text))
-        style.label_ticks(axis, layout.values[variable])
-    axes.set_title(title, fontsize=11, **style.font(title))
-
-
-def _actions(panels: np.ndarray, actions: Sequence[Any], first: np.ndarray, tied: np.ndarray) -> None:
-    count = len(actions)
-    if count <= len(style.COLOURS):
-        colours = [style.SKY, style.RED, "#f0e442", style.BLUE, style.PINK, style.GREEN][:count]
-        shades = ListedColormap(colours)
-    else:  # many actions are amounts, which may have a sign
-        signed = isinstance(actions[0], int) and actions[-1] == -actions[0]
-        shades = ListedColormap(
-            colormaps["RdBu_r" if signed else "cividis"](np.linspace(0, 1, min(count, 256)))
-        )
-    for axes, action, ties in zip(panels, first, tied, strict=True):
-        image = axes.imshow(action, shades, Normalize(-0.5, count - 0.5), origin="lower", aspect="auto")
-        size = min(4, 80 / max(ties.shape))
-        axes.plot(*np.nonzero(ties)[::-1], "o", color="white", mec=style.INK, mew=size / 6, markersize=size)
-    bar = axes.figure.colorbar(image, ax=panels, aspect=20 * len(panels))
-    style.label_ticks(bar.ax.yaxis, actions)
+    marks = Marks(best, measure="best mean reward of one step")
+    return marks.as_costs("least mean cost of one step") if mdp.costs else marks

@@ -1,4 +1,3 @@
-import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +6,6 @@ from types import SimpleNamespace
 import gymnasium as gym
 import numpy as np
 import pytest
-from matplotlib.quiver import Quiver
-from matplotlib.text import Text
 from PIL import Image
 
 import rl_agents as rl
@@ -16,44 +13,7 @@ from rl_agents.cli.show import show
 from rl_envs import MDP
 from rl_envs.catalogue import build
 from rl_envs.registry import CATALOGUE
-
-ARROWS = {(0, -1): "up", (1, 0): "right", (0, 1): "down", (-1, 0): "left"}
-
-
-def texts(figure):
-    """The texts that a figure shows, once drawn. Ticks outside an axis's range are kept but not shown."""
-    figure.canvas.draw()
-    hidden = set()
-    for axes in figure.axes:
-        for axis in axes.xaxis, axes.yaxis:
-            low, high = sorted(axis.get_view_interval())
-            ticks = axis.get_major_ticks()
-            shown = [tick for tick in ticks if axes.axison and low <= tick.get_loc() <= high]
-            hidden |= {
-                text for tick in axis.majorTicks if tick not in shown for text in (tick.label1, tick.label2)
-            }
-    return [
-        text for text in figure.findobj(Text) if text.get_visible() and text.get_text() and text not in hidden
-    ]
-
-
-def words(figure):
-    return [" ".join(text.get_text().replace("−", "-").split()) for text in texts(figure)]
-
-
-def assert_legible(figure):
-    boxes = [(text.get_text(), text.get_window_extent().padded(-0.5)) for text in texts(figure)]
-    for text, box in boxes:
-        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), f"{text!r} is cut"
-    for (first, box), (second, other) in itertools.combinations(boxes, 2):
-        assert not box.overlaps(other), f"{first!r} overlaps {second!r}"
-
-
-def arrows(figure):
-    """{(row, column, direction)} of a map."""
-    (quiver,) = figure.findobj(Quiver)
-    columns = quiver.Y.round(), quiver.X.round(), np.sign(quiver.U), np.sign(quiver.V)
-    return {(row, column, ARROWS[x, y]) for row, column, x, y in zip(*columns, strict=True)}
+from tests.rl_agents.plots.looking import arrows, assert_legible, words
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
@@ -93,9 +53,10 @@ def test_a_graph_shows_each_outcome():
 
 def test_curves_and_heat_maps_hold_the_solution():
     best = rl.solve(gambler := build("Gambler-v0"))
-    values, stakes = (axes.lines[0] for axes in rl.plot(gambler, best).axes)
-    assert np.array_equal(values.get_ydata()[1:100], best.V[1:100])
-    assert stakes.get_ydata()[stakes.get_xdata() == 51].tolist() == [0, 48]  # stakes 1 and 49
+    top, bottom = rl.plot(gambler, best).axes
+    assert np.array_equal(top.lines[0].get_ydata()[1:100], best.V[1:100])
+    capitals, stakes = bottom.collections[0].get_offsets().T
+    assert stakes[capitals == 51].tolist() == [0, 48]  # stakes 1 and 49
     best = rl.solve(servers := build("AccessControl-v0"))
     values, actions = (axes.images[0].get_array() for axes in rl.plot(servers, best).axes[:2])
     assert np.array_equal(values.ravel(), best.V) and np.array_equal(actions.ravel(), best.policy)
@@ -140,8 +101,8 @@ def test_what_does_not_fit():
         rl.plot(env, rl.solve(build("ABChain-v0")).V)
     with pytest.raises(ValueError, match="another problem"):
         rl.plot(env, rl.solve(build("ABChain-v0")))
-    with pytest.raises(TypeError, match="evaluate"):
-        rl.plot(env, "uniform")
+    with pytest.raises(TypeError, match="a result, an agent, an array of values or a policy, not int"):
+        rl.plot(env, 3)
 
 
 def test_a_notebook_can_show_the_figure():

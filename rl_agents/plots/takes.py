@@ -1,0 +1,200 @@
+"""What each frame of an animation shows: a learner's training, a planner's sweeps, or a policy's episode."""
+
+import copy
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from rl_agents.learning.engine.learner import Learner
+from rl_agents.planning import linear_program, solve
+from rl_agents.planning.criteria.action_values import action_values
+from rl_agents.planning.criteria.optimising import operator_of
+from rl_agents.plots.known import meaning_of
+from rl_agents.plots.networks import has_network
+from rl_agents.plots.reading import Followed
+from rl_agents.plots.subjects import FiniteSubject, Subject
+from rl_agents.policies.domain import Domain
+from rl_agents.policies.functions import of_observation
+from rl_agents.policies.labelled import as_probabilities
+from rl_agents.policies.reader import PolicyTable
+from rl_agents.problems import masks_bind
+from rl_agents.spaces import Numbering, is_box
+from rl_envs import TabularEnv
+from rl_envs.drawing import Marks, style
+from rl_envs.layouts import Track
+
+MAX_BYTES = 2**32  # of the values that all frames hold
+VISIBLE = 1e-3  # the share of the values' size by which sweeps must still change them to be worth frames
+
+
+class Take(NamedTuple):
+    caption: str
+    marks: Marks
+    layout: Any
+    place: tuple[int, int | None] | None = None  # the state to mark, and the action that led to it
+
+
+def training(
+    subject: Subject, agent: Learner, steps: int | None, episodes: int | None, frames: int
+) -> list[Take]:
+    def take(_: Any = None) -> None:
+        caption = f"{type(agent).__name__}: step {agent.steps:,}, episode {agent.episodes:,}"
+        if not takes or takes[-1].caption != caption:
+            takes.append(Take(caption, subject.marks(agent), subject.layout()))
+
+    takes: list[Take] = []
+    take()
+    _check_size(takes[0].marks, frames)
+    subject.draw([takes[0].marks])  # so that an option that does not fit is refused before any training
+    if episodes is None:
+        take(agent.learn(steps, callback=take, every=max(1, -(-(steps or 0) // frames))))
+        return takes
+    # No callback counts episodes, but to stop between two of them changes nothing.
+    last_step = None if steps is None else agent.steps + steps
+    for more in np.diff(_spread(episodes, frames)).tolist():
+        take(agent.learn(None if last_step is None else last_step - agent.steps, more))
+        if agent.steps == last_step:
+            break
+    return takes
+
+
+def is_planner(candidate: Any) -> bool:
+    function = candidate.func if isinstance(candidate, partial) else candidate
+    if not inspect.isfunction(function):
+        return False
+    return function in (solve, linear_program) or "callback" in inspect.signature(function).parameters
+
+
+def sweeps(subject: FiniteSubject, planner: Callable[..., Any], frames: int) -> list[Take]:
+    """The planner runs twice: once to find which sweeps change anything visible, and once to keep those."""
+    changes: list[float] = []
+    latest: Any = 0.0
+    mdp = subject.model
+    assert mdp
+
+    def note(number: int, V: np.ndarray) -> None:
+        nonlocal latest
+        before, latest = latest, np.where(np.isfinite(V), V, 0)
+        changes.append(np.abs(latest - before).max())
+
+    reports = "callback" in inspect.signature(planner).parameters
+    result = planner(subject.problem, **{"callback": note} if reports else {})
+    if not (posed := getattr(result, "_posed", None)):
+        raise TypeError(f"a planner must return what rl.value_iteration does, not {type(result).__name__}")
+    if posed["average"] and not posed["horizon"]:
+        raise ValueError(
+            "the long-run average has no sweeps of one V to show: plot its result, or give a horizon"
+        )
+    if not (reports or posed["horizon"]):
+        raise ValueError("this planner has no sweeps to show: use rl.value_iteration or rl.policy_iteration")
+    final, layout, title = subject.marks(result), subject.layout(), result.method.capitalize()
+    _check_size(final, frames)
+    if horizon := posed["horizon"]:
+        steps = _spread(horizon - 1, frames)[::-1].tolist()
+        return [Take(title, subject.marks(result, step), layout) for step in steps]
+
+    size = np.abs(result.V[np.isfinite(result.V)]).max(initial=0)
+    visible = int(np.count_nonzero(np.cumsum(changes[::-1]) > VISIBLE * size))
+    wanted, takes, model = set((_spread(max(visible - 1, 0), frames - 1) + 1).tolist()), [], operator_of(mdp)
+    unit = "iteration" if "policy" in result.method else "sweep"
+
+    def keep(number: int, V: np.ndarray) -> None:
+        if number in wanted and number < len(changes):
+            ended = np.append(V, 0)
+            values = SimpleNamespace(V=V, Q=action_values(model, posed["gamma"], ended, ended, 0).Q)
+            takes.append(Take(f"{title}: {unit} {number:,}", subject.marks(values), layout))
+
+    planner(subject.problem, callback=keep)
+    return [
+        *takes,
+        Take(f"{title}: converged at {unit} {len(changes):,}", final._replace(kind="greedy"), layout),
+    ]
+
+
+def episode(subject: FiniteSubject, policy: Any, steps: int, seed: int | None) -> list[Take]:
+    """A marker moves over the policy's picture, which under a horizon is that of each step."""
+    problem = subject.problem
+    env = copy_of(problem, None) if isinstance(problem, gym.Env) else TabularEnv(subject.model)  # type: ignore[arg-type]
+    source = policy if hasattr(policy, "V") or has_network(policy) else Followed(policy)
+    marks, takes = subject.marks(source), []
+    read = PolicyTable(policy, Domain.of_env(env))
+    if read.schedule is not None:
+        _check_size(marks, steps := min(steps, len(read.schedule)))
+    for step, (caption, state, action) in enumerate(play(env, policy, steps, seed, read)):
+        if read.schedule is not None and 0 < step < len(read.schedule):
+            marks = subject.marks(source, step)
+        layout = subject.layout(env)
+        if isinstance(layout, Track) and not subject.view.slices:  # sample runs would be taken for this one
+            marks = marks if marks.chosen is None else marks._replace(chosen=None, shares=None)
+        takes.append(Take(caption, marks, layout, (state, action)))
+    return takes
+
+
+def copy_of(env: gym.Env[Any, Any], render_mode: str | None) -> gym.Env[Any, Any]:
+    """To play in, while a learner's episode in the original stays as it is."""
+    try:
+        twin = copy.deepcopy(env)
+    except TypeError as error:  # it holds a window or the like
+        if env.spec is None:
+            raise TypeError(f"an episode is played in a copy of the environment, and {error}") from None
+        twin = env.spec.make()
+    twin.unwrapped.render_mode = render_mode
+    return twin
+
+
+def play(
+    env: gym.Env[Any, Any], policy: Any, steps: int, seed: int | None, read: PolicyTable | None = None
+) -> Iterator[tuple[str, Any, int | None]]:
+    """After the reset and after each step: a caption, the state's number unless on a Box, and the action."""
+    actions, (env_seed, own_seed) = (
+        Numbering(env.action_space, "action"),
+        np.random.SeedSequence(seed).spawn(2),
+    )
+    states = None if is_box(env) else Numbering(env.observation_space)
+    names = meaning_of(env).actions or (read.domain.actions if read else actions.labels())
+    costs, binds, random = bool(read and read.domain.costs), masks_bind(env), np.random.default_rng(own_seed)
+    ask = None if read else of_observation(policy, actions)
+    env.unwrapped.np_random = np.random.default_rng(env_seed)  # a seeded reset would undo a maze's change
+    observation, info = env.reset()
+    state: Any = states and states.number(observation)
+    total, amount = 0.0, "cost" if costs else "reward"
+    yield "The start of an episode\n", state, None
+    for step in range(steps):
+        if read is None:
+            shares = ask(observation) if ask else np.ones(actions.size)
+        elif read.schedule is not None:
+            shares = as_probabilities(read.schedule[step, [state]], actions.size)[0]
+        else:
+            mask = info.get("action_mask") if binds else None
+            shares = read.row(state, np.ones(actions.size, bool) if mask is None else np.asarray(mask, bool))
+        action = int(random.choice(actions.size, p=shares / shares.sum()))
+        observation, reward, terminated, truncated, info = env.step(actions.element(action))
+        state, total = states and states.next_number(observation, terminated, state), total + float(reward)
+        end = ", ended" if terminated else ", cut short" * (truncated or step + 1 == steps)
+        paid = f"{amount} {style.paid(float(reward), costs)}, in all {style.paid(total, costs)}{end}"
+        yield (
+            f"After {step + 1:,} step{'s' * (step > 0)}: action {style.name(names, action, 20)}\n{paid}",
+            state,
+            action,
+        )
+        if end:
+            return
+
+
+def _spread(last: int, parts: int) -> np.ndarray:
+    """Whole numbers from 0 to `last`, evenly spaced in at most so many parts."""
+    return np.unique(np.linspace(0, last, parts + 1).round().astype(int))
+
+
+def _check_size(marks: Marks, frames: int) -> None:
+    each = sum(part.nbytes for part in marks if isinstance(part, np.ndarray))
+    if each * frames > MAX_BYTES:
+        raise ValueError(
+            f"{frames:,} frames of this problem need {each * frames / 2**30:,.1f} GiB, past the limit of "
+            f"{MAX_BYTES >> 30} GiB: ask for at most {MAX_BYTES // each:,}"
+        )
