@@ -68,7 +68,7 @@ class Labelled:
         """
         if (row := self._finder.find(state)) is None:
             if isinstance(self.states, Combinations):
-                raise ValueError(f"the state {self.states.why_not(state)}")
+                raise ValueError(f"the state {self.states.why_not(self.states.as_tuple(state))}")
             raise ValueError(f"there is no state {state!r}{checks.suggestion(state, self._domain.states)}")
         return self._decisions(np.array([row]), step)[0]
 

@@ -18,7 +18,8 @@ from rl_envs.checks import suggestion
 Labels = Sequence[Any]
 END = "(end)"  # the next state of a terminated row that names none
 UNKNOWN = "(unknown)"  # that of a log's row after which the episode went on unrecorded
-ROOM = 1e-6  # of the least gap between a variable's values: a number as close to one of them stands for it
+# A number stands for a variable's value if it is this close, as a share of the least gap between the values.
+ROOM = 1e-6
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,10 @@ class Combinations(Coordinates):
             if isinstance(given, (str, set, frozenset)) or not isinstance(given, (int, Iterable)):
                 raise TypeError(f"the variable {name!r} must list its values in order, not be {given!r:.80}")
             own = as_labels(f"value of {name!r}", given)
-            own = (
-                own
-                if isinstance(own, range)
-                else tuple(x.item() if isinstance(x, np.generic) else x for x in own)
-            )
-            if isinstance(own, tuple) and all(type(x) is int and x == own[0] + i for i, x in enumerate(own)):
-                own = range(own[0], own[-1] + 1)
+            if not isinstance(own, range):
+                own = tuple(x.item() if isinstance(x, np.generic) else x for x in own)
+                if all(type(x) is int and x == own[0] + i for i, x in enumerate(own)):
+                    own = range(own[0], own[-1] + 1)
             values.append(own)
         return cls(tuple(map(len, values)), tuple(variables), tuple(values))
 
@@ -94,8 +92,8 @@ class Combinations(Coordinates):
         return f"<{len(self):,} combinations of {', '.join(self.names)}>"
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
-        if (number := self.number(self._whole(value))) is None:
-            raise ValueError(self.why_not(self._whole(value)))
+        if (number := self.number(self.as_tuple(value))) is None:
+            raise ValueError(self.why_not(self.as_tuple(value)))
         return number
 
     def number(self, label: Any) -> int | None:
@@ -112,14 +110,14 @@ class Combinations(Coordinates):
 
     def find(self, label: Any) -> int | None:
         """The same, where the label or any of its values may be given as text, as in a file."""
-        if (number := self.number(self._whole(label))) is not None:
+        if (number := self.number(self.as_tuple(label))) is not None:
             return number
         if isinstance(label, str) and label.startswith("("):
             try:
                 label = ast.literal_eval(label)
             except (SyntaxError, ValueError, TypeError):
                 return self._by_text.get(label)
-        if not isinstance(label := self._whole(label), tuple) or len(label) != len(self.shape):
+        if not isinstance(label := self.as_tuple(label), tuple) or len(label) != len(self.shape):
             return None
         return self.number(tuple(places.spelt(x) for places, x in zip(self._places, label, strict=True)))
 
@@ -139,7 +137,7 @@ class Combinations(Coordinates):
                     return f"{label!r} is outside the variables: {name} is {value!r}, not in {known}"
         return f"{label!r} is not a tuple with one value for each of {', '.join(self.names)}"
 
-    def _whole(self, label: Any) -> Any:
+    def as_tuple(self, label: Any) -> Any:
         """Where there is one variable, its value may stand for the state."""
         return (label,) if len(self.shape) == 1 and not isinstance(label, tuple) else label
 
@@ -190,7 +188,9 @@ class Places(dict[Any, int]):
 
     @cached_property
     def _by_text(self) -> dict[str, Any]:
-        return {str(value): value for value in self.labels}
+        texts = {str(value): value for value in self.labels}
+        # The reader of tables takes the cells "true" and "TRUE" for True.
+        return {text.title(): texts[text] for text in texts if text.lower() in ("true", "false")} | texts
 
 
 def rounding_room(rising: np.ndarray) -> float:

@@ -150,3 +150,20 @@ def test_a_picture_of_many_variables_is_a_slice_through_the_start():
     figure = rl.plot(mdp, best := rl.solve(mdp))
     assert np.array_equal(figure.axes[0].images[0].get_array().ravel(), best.V[2::4])
     assert "as at the start: c = 1; d = 0." in texts(figure)
+
+
+def stay(state, action):
+    yield 1, state, action
+
+
+@pytest.mark.parametrize("flags", [["true", "false"], ["TRUE", "FALSE"], [True, False]])
+def test_a_saved_policy_reads_back_where_a_variable_spells_flags(flags, tmp_path):
+    mdp = MDP.from_function(stay, (flags[0], 0), 2, variables={"open": flags, "stock": 2}, gamma=0.5)
+    rl.solve(mdp).save(tmp_path / "policy.csv")
+    assert pytest.approx(2) == rl.evaluate(mdp, rl.read_policy(tmp_path / "policy.csv")).V
+
+
+def test_a_bare_value_outside_the_only_variable_is_named_as_such():
+    best = rl.solve(MDP.from_function(stay, 0, 2, variables={"stock": 3}, gamma=0.5))
+    with pytest.raises(ValueError, match="stock is 7, not in range"):
+        best.action(7)
