@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -49,6 +49,14 @@ def choice(name: str, value: T, options: Iterable[T]) -> T:
     if value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
     return value
+
+
+def keywords(owner: str, given: Iterable[str], known: Sequence[str]) -> None:
+    """Refuse an argument that `owner` does not take."""
+    for name in given:
+        if name not in known:
+            hint = suggestion(name, known) or f"; it takes {', '.join(known) or 'none'}"
+            raise TypeError(f"{owner} has no argument {name!r}{hint}")
 
 
 def suggestion(wrong: Any, known: Iterable[Any]) -> str:

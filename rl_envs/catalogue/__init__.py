@@ -48,7 +48,8 @@ def build(problem: str, **arguments: Any) -> MDP:
     key = _key(problem, arguments)
     if (mdp := _kept.get(key)) is not None:
         return mdp
-    mdp = _build(problem, arguments)
+    checks.keywords(problem, arguments, _parameters(problem))
+    mdp = builder(problem)(**arguments)
     if key and _size(mdp) <= KEPT_OUTCOMES:
         room = len(_kept) < KEPT_MODELS and sum(map(_size, [*_kept.values(), mdp])) <= KEPT_OUTCOMES
         _kept = (_kept if room else {}) | {key: mdp}  # replaced whole, so threads need no lock
@@ -72,15 +73,6 @@ def _size(mdp: MDP) -> int:
 @functools.cache
 def _parameters(problem: str) -> list[str]:
     return list(inspect.signature(builder(problem)).parameters)
-
-
-def _build(problem: str, arguments: dict[str, Any]) -> MDP:
-    function, known = builder(problem), _parameters(problem)
-    for name in arguments:
-        if name not in known:
-            hint = checks.suggestion(name, known) or f"; it takes {', '.join(known) or 'none'}"
-            raise TypeError(f"{problem} has no argument {name!r}{hint}")
-    return function(**arguments)
 
 
 class CatalogueEnv(TabularEnv):

@@ -1,7 +1,9 @@
 """Grid worlds as text files, with a line for each row of the map."""
 
+import inspect
 from pathlib import Path
 
+from rl_envs import checks
 from rl_envs.files.atomic import FileName
 from rl_envs.model.constructors import Arguments, Build, Built
 from rl_envs.model.grid_world import grid_arguments
@@ -10,6 +12,7 @@ MAX_MAP_BYTES = 2**27
 
 
 def read(build: Build[Built], path: FileName, encoding: str | None, options: Arguments) -> Built:
+    checks.keywords("a map", options, list(inspect.signature(grid_arguments).parameters)[1:])
     file = Path(path).expanduser()
     if file.stat().st_size > MAX_MAP_BYTES:
         raise ValueError(f"{path} is past the limit of {MAX_MAP_BYTES >> 20} MiB for a map")

@@ -46,10 +46,10 @@ class Search:
         state, action, next_state, probability, reward, ended, spread = np.reshape(self.rows, (-1, 7)).T
         numbers = (column.astype(np.int32) for column in (state, action, next_state))
         columns = *numbers, probability, reward, ended > 0, spread
-        options = options | {
-            "start": start,
-            "terminal": [label for label in terminal if label in self.states],
-        }
+        if (states := options.get("states")) is not None:
+            states = as_labels("state", states)
+        ends = [label for label in states or self.states if label in terminal]  # the rest are never reached
+        options = options | {"states": states, "start": start, "terminal": ends}
         return listed(columns, list(self.states), list(self.actions), sort, options)
 
     def _record(self, state: Any, action: Any, outcomes: Any) -> list[Any]:
@@ -74,6 +74,7 @@ class Search:
 
 def given_by(outcomes: Callable[[Any, Any], Any], state: Any, action: Any) -> Iterator[tuple[Any, ...]]:
     """A pair's outcomes, each with all five items. Any error names the pair."""
+    wrong = ""
     try:
         given = outcomes(state, action)
         for outcome in given if isinstance(given, Iterable) else ():
@@ -88,8 +89,6 @@ def given_by(outcomes: Callable[[Any, Any], Any], state: Any, action: Any) -> It
                 wrong = f"{outcome!r}: {error}"
                 break
             yield whole
-        else:
-            wrong = ""
     except Exception as error:
         raise ValueError(f"outcomes({state!r}, {action!r}) raised {type(error).__name__}: {error}") from error
     if not isinstance(given, Iterable):

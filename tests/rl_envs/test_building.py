@@ -202,3 +202,17 @@ def test_a_layout_may_rename_values_that_are_in_its_order():
     layout = Variables(("x", "y"), ((1, 2), (0, 1)))
     mdp = MDP.from_transitions([(s, "go", s, 1, at) for at, s in enumerate(states)], layout=layout)
     assert heat_map(mdp).tolist() == [[0, 1], [2, 3]]
+
+
+def test_a_listed_terminal_state_need_not_be_reached():
+    def outcomes(state, action):
+        yield 1, min(state + 1, 2), 1
+
+    mdp = MDP.from_function(outcomes, 0, 1, states=iter(range(4)), terminal=[3, 9])
+    assert mdp.terminal.tolist() == [False, False, False, True]
+
+
+def test_a_map_names_an_argument_that_it_does_not_take(tmp_path):
+    (path := tmp_path / "map.txt").write_text("S.G")
+    with pytest.raises(TypeError, match="a map has no argument 'slp'; did you mean 'slip'"):
+        MDP.load(path, slp=0.1)
