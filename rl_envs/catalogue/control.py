@@ -30,6 +30,14 @@ def box(low: Any, high: Any) -> gym.spaces.Box:
     return gym.spaces.Box(np.array(low, np.float32), np.array(high, np.float32))
 
 
+def _refuse(env: Any, value: Any) -> None:
+    raise AttributeError("this environment's constants are fixed: to change one, use Gymnasium's own")
+
+
+# For the constants that Gymnasium's environments let users set. A `__setattr__` would slow every step.
+FIXED = property(fset=_refuse)
+
+
 class ControlEnv(SimulatedEnv):
     """Starts are uniform from `low` to `high`, which `reset` takes as options."""
 
@@ -98,6 +106,7 @@ class MountainCarEnv(ControlEnv):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 30}  # noqa: RUF012
     scene = "mountain_car"
+    force = gravity = min_position = max_position = max_speed = goal_position = goal_velocity = FIXED
 
     def __init__(self, render_mode: str | None = None, goal_velocity: float = 0.0) -> None:
         car = MountainCar(checks.number("goal_velocity", goal_velocity))
@@ -165,6 +174,8 @@ class CartPoleEnv(ControlEnv):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 50}  # noqa: RUF012
     scene = "cart_pole"
+    gravity = masscart = masspole = total_mass = length = polemass_length = force_mag = tau = FIXED
+    kinematics_integrator = theta_threshold_radians = x_threshold = FIXED
 
     def __init__(self, sutton_barto_reward: bool = False, render_mode: str | None = None) -> None:
         book = checks.flag("sutton_barto_reward", sutton_barto_reward)
@@ -246,6 +257,8 @@ class AcrobotEnv(ControlEnv):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 15}  # noqa: RUF012
     scene = "acrobot"
+    LINK_LENGTH_1 = LINK_LENGTH_2 = LINK_MASS_1 = LINK_MASS_2 = LINK_COM_POS_1 = LINK_COM_POS_2 = FIXED
+    LINK_MOI = MAX_VEL_1 = MAX_VEL_2 = AVAIL_TORQUE = dt = torque_noise_max = book_or_nips = FIXED
 
     def __init__(self, render_mode: str | None = None) -> None:
         links = Acrobot()

@@ -80,3 +80,12 @@ def test_a_window_shows_each_move(name, monkeypatch):
     assert pygame.display.get_surface() is None
     drawn.unwrapped.state = [1e12] * len(drawn.unwrapped.state)
     assert drawn.render().shape == (400, 608, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "constant"), list(zip(NAMES, ["force", "length", "LINK_MASS_1"], strict=True))
+)
+def test_setting_one_of_gymnasiums_constants_is_refused(name, constant):
+    assert hasattr(gym.make(name).unwrapped, constant)
+    with pytest.raises(AttributeError, match="are fixed"):
+        setattr(gym.make(f"melon/{name}").unwrapped, constant, 2.0)
