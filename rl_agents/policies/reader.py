@@ -33,26 +33,15 @@ class PolicyTable:
             self._columns[unknown] = len(domain.actions) + np.arange(len(unknown))
             self.actions = [*domain.actions, *(source.domain.actions[action] for action in unknown.tolist())]
 
-        # Masks that only advise, as Taxi's do, are shown to an object with `predict`. "uniform" ignores them.
         states = np.arange(len(domain.states))
         self.schedule: Any = None
-        if source.schedule is None and self._rows is None and self._columns is None and not source.predicts:
+        if source.schedule is not None:
+            self.schedule, self.table = self._read_schedule(source.schedule, states)
+        elif self._rows is None and self._columns is None and not source.predicts:
             self.table = self._read_in_order(states)
-        elif source.schedule is None:
-            self.table = self._read(states, domain.legal, domain.masks if source.predicts else domain.legal)
-        elif source.schedule.ndim == 3:
-            rows, given = self._own_rows(states)
-            self.schedule = np.zeros((len(source.schedule), len(states), len(self.actions)))
-            columns = slice(source.schedule.shape[2]) if self._columns is None else self._columns
-            self.schedule[..., columns] = source.schedule[:, rows] * given[:, None]
-            self.table = self.schedule.mean(axis=0) * self.schedule.sum(axis=2, keepdims=True).all(axis=0)
         else:
-            rows, given = self._own_rows(states)
-            steps = source.schedule[:, rows]
-            given = given & (steps >= 0)
-            self.schedule = np.where(given, steps if self._columns is None else self._columns[steps], 0)
-            self.table = np.zeros((len(states), len(self.actions)))
-            self.table[states, self.schedule] = given.all(axis=0)
+            # Masks that only advise, as Taxi's do, are shown to a `predict`. "uniform" ignores them.
+            self.table = self._read(states, domain.legal, domain.masks if source.predicts else domain.legal)
         if isinstance(domain.states, tuple) and domain.states[-1] == UNKNOWN and not self.table[-1].any():
             self.table = self.table.copy()
             self.table[-1, 0] = 1  # where a log's open steps lead, every action is the same
@@ -132,6 +121,21 @@ class PolicyTable:
         if own.terminal is not None and len(own.states):
             given &= ~own.terminal[rows]
         return rows, given
+
+    def _read_schedule(self, own: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`schedule` and `table`, from the source's `own` schedule."""
+        rows, given = self._own_rows(states)
+        steps = own[:, rows]
+        if own.ndim == 3:
+            schedule = np.zeros((len(own), len(states), len(self.actions)))
+            columns = slice(own.shape[2]) if self._columns is None else self._columns
+            schedule[..., columns] = steps * given[:, None]
+            return schedule, schedule.mean(axis=0) * schedule.sum(axis=2, keepdims=True).all(axis=0)
+        given = given & (steps >= 0)
+        actions = np.where(given, steps if self._columns is None else self._columns[steps], 0)
+        table = np.zeros((len(states), len(self.actions)))
+        table[states, actions] = given.all(axis=0)
+        return actions, table
 
     def _read_in_order(self, states: np.ndarray) -> np.ndarray:
         """What `_read` gives for all states if the source numbers them as we do, in far fewer NumPy calls."""

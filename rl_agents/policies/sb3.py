@@ -30,11 +30,10 @@ def steps_taken(states: np.ndarray, state: Any, episode_start: Any) -> np.ndarra
 def _own_domain(model: Any, wanted: Domain) -> Domain:
     """What the model was trained on, as far as it says."""
     if hasattr(model, "observation_space") and hasattr(model, "action_space"):
-        own = Domain.of_spaces(model)
         for env in getattr(getattr(model, "env", None), "envs", [])[:1]:
             if (env.observation_space, env.action_space) == (model.observation_space, model.action_space):
                 return Domain.of_env(env)
-        return own
+        return Domain.of_spaces(model)
     if wanted.observed:
         return wanted
     # In a log from elsewhere, numbers are the observations themselves, and some may never occur.

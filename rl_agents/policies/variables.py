@@ -43,11 +43,7 @@ def state_columns(states: Labels, numbers: np.ndarray, column: Column) -> dict[s
     for heading, values in zip(headings_of(states), states.values, strict=True):
         stride //= len(values)
         places = numbers // stride % len(values)
-        plain = isinstance(values, range) or {type(value) for value in values} in (
-            {int},
-            {float},
-            {int, float},
-        )
+        plain = isinstance(values, range) or set(map(type, values)) <= {int, float}
         found[heading] = np.array(values)[places] if plain else column(f"value of {heading}", values, places)
     return found
 
