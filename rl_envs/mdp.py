@@ -19,7 +19,7 @@ from rl_envs.model.labels import Labels, as_labels
 from rl_envs.model.lookup import Description, NoModel, describe
 from rl_envs.model.outcomes import Outcomes, mean_rewards, pairs_of, resting_states, rows_of, tabulate
 
-SAMPLE = 1_000_000  # outcomes
+SAMPLED_OUTCOMES = 1_000_000  # about the most that `sample` lists of a model that is not stored
 _constructor = explaining("""
     - `options`: any of these keywords.
       - `gamma`: the discount that the problem is posed with.
@@ -123,9 +123,8 @@ class MDP:
         mask = constructors.legal_actions(mask, ends, states, actions)
         columns = state, action, next_state, probability, reward, terminated, spread
         outcomes = constructors.as_rewards(tabulate(columns, states, actions, ends, mask), costs)
-        return cls(
-            states, actions, outcomes, constructors.as_start(start, states), mask, gamma, layout, costs
-        )
+        start = constructors.as_start(start, states)
+        return cls(states, actions, outcomes, start, mask, gamma, layout, costs)
 
     @classmethod
     @_constructor
@@ -252,7 +251,7 @@ class MDP:
         """
         if isinstance(env, (Mapping, list)):
             if isinstance(own := getattr(env, "_mdp", None), MDP):  # our own view of P
-                return own.replace(**options) if options else own
+                return own.replace(**options)
             return cls.from_outcomes(**toy_text.outcomes(env) | options)
         if (found := describe(env)).doubt:
             raise NoModel(found.doubt)
@@ -274,7 +273,7 @@ class MDP:
         if found.layer is None:
             raise NoModel(found.doubt)
         if isinstance(own := found.model, MDP):
-            return own.replace(**options) if options else own
+            return own.replace(**options)
         start = options.pop("start", toy_text.start(found.layer))
         mdp = cls.from_outcomes(**toy_text.outcomes(found.model, found.layer) | options, start=start)
         return replace(mdp, start=np.full(mdp.n_states, np.nan)) if start is None else mdp
@@ -326,8 +325,7 @@ class MDP:
             raise ValueError(f"{path} is not a table ({FORMATS}), so it has no columns or sheets")
         if suffix == ".txt":
             return model_maps.read(build, path, encoding, options)
-        mdp = model_archives.read(build, path)
-        return mdp.replace(**options) if options else mdp
+        return model_archives.read(build, path).replace(**options)
 
     def save(self, path: FileName) -> None:
         """Write the model to a file that `load` takes.
@@ -367,6 +365,8 @@ class MDP:
         >>> mdp.replace(start="b").start.tolist()
         [0.0, 1.0]
         """
+        if not options:
+            return self
         if not self.stored:
             from rl_envs.model import unstored
 
@@ -517,7 +517,7 @@ class MDP:
         """
         if self.stored:
             return *self.outcomes, self.known_start(), self.mask
-        states = np.arange(0, self.n_states, 1 + self.mask.size * self.function.widest // SAMPLE)
+        states = np.arange(0, self.n_states, 1 + self.mask.size * self.function.widest // SAMPLED_OUTCOMES)
         pairs = states[:, None] * self.n_actions + np.arange(self.n_actions)
         return *self.outcomes_of(pairs), self.start[states], self.mask[states]
 

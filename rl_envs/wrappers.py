@@ -1,7 +1,6 @@
 """What can be known about an environment through its wrappers."""
 
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -23,11 +22,9 @@ class Transparent(gym.Wrapper[Any, Any, Any, Any]):
     """A base for wrappers that only watch. The model inside one still counts as describing it."""
 
 
-def wrappers(env: gym.Env[Any, Any]) -> Iterator[gym.Wrapper[Any, Any, Any, Any]]:
+def wrappers(env: gym.Env[Any, Any]) -> list[Any]:
     """The wrappers of `env`, outermost first."""
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
+    return layers(env)[:-1]
 
 
 def layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:

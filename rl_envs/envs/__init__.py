@@ -1,1 +1,1 @@
-"""The Gymnasium environments that sample a model, and the dynamics that they share with compiled loops."""
+"""The Gymnasium environments that sample a model or run a physics, and their stand-ins for compiled loops."""

@@ -14,6 +14,7 @@ from rl_envs.envs.tabular import TabularEnv
 from rl_envs.mdp import MDP
 from rl_envs.model import toy_text
 from rl_envs.model.lookup import Description, describe
+from rl_envs.model.outcomes import pair_name
 
 FALSE_ALARM = 1e-4
 QUANTILES = 0.05, 0.25, 0.5, 0.75, 0.95  # where a Gaussian reward's distribution is compared
@@ -63,9 +64,9 @@ def check_model(env: gym.Env[Any, Any], steps: int = 50_000, seed: int = 0) -> C
     start = counts / len(starts) if np.isnan(mdp.start[0]) else mdp.start  # an unknown one cannot be wrong
     tallies = [EventCounts("reset", "state {}", state, counts, len(starts), start)]
     acting = mdp.acting_pairs()
-    for pair, samples in seen.items():
-        where = f"state {mdp.states[pair[0]]!r}, action {mdp.actions[pair[1]]!r}"
-        tallies += _tallies(mdp, int(acting[pair]), where, np.array(samples, dtype=float))
+    for (s, a), samples in seen.items():
+        where = pair_name(mdp.states, mdp.actions, s * mdp.n_actions + a)
+        tallies += _tallies(mdp, int(acting[s, a]), where, np.array(samples, dtype=float))
     tallies.append(_pooled(tallies[1:]))
 
     # Chernoff's bound, taken over every event and over every number of trials that it might have had.

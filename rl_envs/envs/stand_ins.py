@@ -19,15 +19,15 @@ from rl_envs.model import toy_text
 from rl_envs.model.dynamics import NO_MASKS, TableDynamics
 from rl_envs.model.lookup import DYNAMICS, Description, describe, is_replaced
 from rl_envs.model.physics import SimulatedDynamics
-from rl_envs.wrappers import layers, time_limit
+from rl_envs.wrappers import layers, time_limit, wrappers
 
 IDLE_WRAPPERS = TimeLimit, OrderEnforcing, PassiveEnvChecker
 TOY_TEXT = {"frozen_lake": "FrozenLakeEnv", "cliffwalking": "CliffWalkingEnv", "taxi": "TaxiEnv"}
 TESTED_VERSIONS = "1.3.", "1.4."  # of Gymnasium; add one when the tests pass with it
-# Checking that a toy-text table is unchanged takes as long as so many steps, and one more for so many states.
+# Checking that a toy-text table is unchanged takes as long as CHECK_STEPS + S / STATES_PER_STEP steps.
 CHECK_STEPS, STATES_PER_STEP = 16, 20
 NO_DRAWS = np.empty(0)
-# A simulation's noise is drawn ahead: at most a megabyte, and at least what costs no more than the call.
+# Numbers that a simulation draws ahead. The most fill a megabyte; going below the least saves nothing.
 MOST_NOISE, LEAST_NOISE = 2**17, 128
 NOISE_PIECE = 2**12  # the generator's state is noted this often, so winding back redraws no more
 UNREAD_DRAWS = np.zeros(MOST_NOISE)  # only their number matters, as a count of moves
@@ -53,14 +53,14 @@ def stand_in(env: gym.Env[Any, Any], steps: float = math.inf) -> "StandIn | None
         made = ToyTextStandIn(env, table)
     else:
         return None
-    n_actions, spaces = made.dynamics.n_actions, (env.observation_space, env.action_space)
+    spaces = env.observation_space, env.action_space
     sizes = [space.n for space in spaces if type(space) is gym.spaces.Discrete and space.start == 0]
-    return made if sizes == [made.dynamics.n_states, n_actions] else None
+    return made if sizes == [made.dynamics.n_states, made.dynamics.n_actions] else None
 
 
 def idly_wrapped(env: gym.Env[Any, Any]) -> bool:
     """Whether the only wrappers are time limits and checkers."""
-    return all(type(wrapper) in IDLE_WRAPPERS for wrapper in layers(env)[:-1])
+    return all(type(wrapper) in IDLE_WRAPPERS for wrapper in wrappers(env))
 
 
 def set_timers(env: gym.Env[Any, Any], elapsed: int) -> None:
@@ -81,7 +81,7 @@ class StandIn:
         # What a kernel's type depends on. All tables have one type, and each function or physics its own.
         self.varying = () if isinstance(dynamics, TableDynamics) else dynamics
         # Gymnasium's checkers have to see the first reset.
-        self.checked = any(type(wrapper) is not TimeLimit for wrapper in layers(env)[:-1])
+        self.checked = any(type(wrapper) is not TimeLimit for wrapper in wrappers(env))
 
     def reseed(self, seed: int) -> None:
         self.inner.reseed(seed)
@@ -155,7 +155,7 @@ class SimulatedStandIn(StandIn):
             dynamics.state[:] = inner.state
             inner._listed.observe(inner.state, dynamics.observation)
         self._holding = True
-        if count < self._guess:  # a budget of episodes is sure of few moves, however many it takes
+        if count < self._guess:  # with a budget of episodes, `count` is far below the moves to come
             count, self._guess = self._guess, 4 * self._guess
         moves, rng = min(count, self._most), inner.np_random
         self._marks, drawn = [], inner._noise.enough_for(moves)

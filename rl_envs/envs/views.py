@@ -59,9 +59,8 @@ class ModelView(Mapping[int, Any]):
                 f"the limit of {MAX_DENSE_BYTES >> 30} GiB; index a part, or use mdp.to_arrays(sparse=True)"
             )
         table = self._mdp.outcomes_of(pairs)
-        return self._fill(pairs_of(table) * n_states + table.next_state, table, size).reshape(
-            *pairs.shape, n_states
-        )
+        cell = pairs_of(table) * n_states + table.next_state
+        return self._fill(cell, table, size).reshape(*pairs.shape, n_states)
 
     def _fill(self, cell: np.ndarray, table: Outcomes, size: int) -> np.ndarray:
         raise NotImplementedError

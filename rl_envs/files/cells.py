@@ -39,7 +39,7 @@ def label(cell: Any) -> str:
 
 
 def csv_labels(cells: list[str]) -> list[str]:
-    """The same for each cell of a CSV file's column, and without the guard."""
+    """The `label` of each cell of a CSV file's column, without the ' that `guarded` put in front."""
     texts = list(map(str.strip, cells))
     if (whole := "".join(texts)).isascii() and "'" not in whole:
         return texts
@@ -62,7 +62,7 @@ def spelled(given: Iterable[Any], labels: Iterable[Any]) -> list[Any]:
 
 
 def look(text: Any) -> Any:
-    """The same for labels that are probably one label typed two ways: Water, water. and water; 1.0 and 1."""
+    """A key that is equal for one label typed two ways: "Water", "water." and "water"; "1.0" and "1"."""
     if isinstance(text, tuple):
         return tuple(look(str(part)) for part in text)
     if len(text) == 1 and text.isascii():  # a and A are often meant to differ
@@ -81,7 +81,7 @@ def look_as_typed(labels: Sequence[Any]) -> bool:
 
 
 def heading(cell: Any) -> str:
-    """The same for next_state, Next State and NextState. A prime is spelled out, to tell s' from s."""
+    """A key that is equal for next_state, Next State and NextState. It tells s' from s."""
     return re.sub(r"[\W_]", "", re.sub(r"^(s|state)['\u2019\u2032]$", r"\1prime", plain(cell).casefold()))
 
 

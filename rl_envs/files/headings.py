@@ -18,9 +18,8 @@ ALIASES = {
     "gamma": ("discount", "discountfactor"),
 }
 DOUBTFUL = {"terminated": ("done", "isdone", "dones")}  # "done" is often true at a time limit too
-Headings = (
-    Mapping[str, Any] | None
-)  # {our name: a heading, a list of them, or None if there is no such column}
+# {our name: a heading, a list of them, or None if there is no such column}
+Headings = Mapping[str, Any] | None
 
 
 class Header(NamedTuple):
@@ -52,9 +51,8 @@ class Columns:
                 raise ValueError(
                     f"columns maps our names to your headings, and {name!r} is not one of {', '.join(names)}"
                 )
-            given[name] = (
-                list(theirs) if isinstance(theirs, list | tuple) else [theirs] * (theirs is not None)
-            )
+            theirs = [] if theirs is None else theirs
+            given[name] = list(theirs) if isinstance(theirs, list | tuple) else [theirs]
             if len(given[name]) > 1 and name not in LABELS:
                 raise ValueError(f"{name} takes one heading, not {theirs!r}")
             if not given[name] and name in self.required:
@@ -104,10 +102,10 @@ class Columns:
             if places:
                 found[name] = places
                 del others[places[0]]
-        for name in (name for name in names if name not in found):
-            self._check_missing(
-                name, {heading: headings[place] for place, heading in others.items()}, headings
-            )
+        unused = {heading: headings[place] for place, heading in others.items()}
+        for name in names:
+            if name not in found:
+                self._check_missing(name, unused, headings)
         return found
 
     def _check_missing(self, name: str, others: Mapping[str, Any], headings: Sequence[Any]) -> None:
@@ -116,11 +114,10 @@ class Columns:
         close += [heading for heading in DOUBTFUL.get(name, ()) if heading in others]
         if close:
             theirs = others[close[0]]
+            otherwise = f". If it is not, pass columns={{{name!r}: None}}" if name in self.optional else ""
             raise ValueError(
                 f"there is no column {name!r}: rename {theirs!r} if it is that, or pass "
-                f"columns={{{name!r}: {theirs!r}}}"
-                + f". If it is not, pass columns={{{name!r}: None}}"
-                * (name in self.optional)
+                f"columns={{{name!r}: {theirs!r}}}{otherwise}"
             )
         if name == "reward" and (costs := {"cost", "costs"} & set(others)):
             raise ValueError(

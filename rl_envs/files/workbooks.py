@@ -71,9 +71,7 @@ def _chosen(book: Any, columns: Columns, name: str | None) -> Any:
     headers = [columns.header(sheet.to_python(skip_empty_area=False, nrows=TOP_ROWS)) for sheet in sheets]
     if not any(header.filled for header in headers):
         raise ValueError(f"it is empty; it needs the columns {', '.join(columns.required)}")
-    whole = [
-        name for name, header in zip(names, headers, strict=True) if header.known == len(columns.required)
-    ]
+    whole = [names[at] for at, header in enumerate(headers) if header.known == len(columns.required)]
     if len(whole) > 1:
         raise ValueError(f"the sheets {', '.join(map(repr, whole))} all have the columns: choose with sheet=")
     return sheets[max(range(len(sheets)), key=lambda at: headers[at][:2])]

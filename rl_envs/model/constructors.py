@@ -1,6 +1,4 @@
-"""What every constructor of a model shares: the limits on size, and reading `terminal`, `mask` and
-`start`.
-"""
+"""What every constructor of a model shares: the limits on size, and reading its options."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any, TypeVar

@@ -24,7 +24,7 @@ from rl_envs.model.transitions import Numbers, reordered
 
 BYTES_PER_STATE = 40  # the least that solving takes: a few vectors of values, and a policy
 PAIRS_PER_TASK = 2**15
-MIN_TASKS = 64  # so that the rows of those under way are a small part of the model
+MIN_TASKS = 64  # so that the tasks under way hold only a small part of the model's rows
 MAX_THREADS = 8
 WORTH_COMPILING = 10_000  # pairs: Python lists fewer in less time than Numba takes to load
 WAY_OUT = "Raise the limit, or keep no table with stored=False"
@@ -158,7 +158,8 @@ class Survey:
         for rows in self.rows(self.found, states, counts.ravel()):
             if len(rows.pair):
                 rows = self.listing.checked(rows)
-                parts += [rows] * self.stored
+                if self.stored:
+                    parts.append(rows)
                 listed += len(rows.pair)
             if self.stopped.is_set() or listed > self.max_outcomes:
                 break
@@ -186,11 +187,11 @@ class Survey:
                 self._store(rows)
 
     def _store(self, rows: Rows) -> None:
-        _, *sure, spread = self.columns
-        if spread or rows.spread.any():
+        _, *others, spread = self.columns
+        if spread or rows.spread.any():  # this column stays empty until some reward has a spread
             spread.extend(bytes(len(self.columns.reward) - len(spread)))
             spread.extend(rows.spread.data)
-        for column, part in zip(sure, rows[1:], strict=False):
+        for column, part in zip(others, rows[1:], strict=False):
             column.extend(part.data)
 
     def _table(self, costs: bool) -> Outcomes:
@@ -232,9 +233,7 @@ def _compiled(listing: Listing, stored: bool) -> ModelFunction | None:
     outcomes, states, actions, mask, terminal = listing
     plain = getattr(outcomes, "py_func", outcomes)
     source: Any = getattr(outcomes, "__self__", None)
-    method = (
-        is_marked(source) and plain.__name__ == "outcomes"
-    )  # of a `@compiled` class, as the catalogue's are
+    method = is_marked(source) and plain.__name__ == "outcomes"  # of a `@compiled` class, such as `Shop`
     if stored and plain is outcomes and not (method and mask.size > WORTH_COMPILING):
         return None
     variables, numbers = numbering(states), as_numbers(actions)
