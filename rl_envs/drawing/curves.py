@@ -71,6 +71,9 @@ def _lines(
 
     colours = style.COLOURS[: len(heights(frames[-1]))]
     lines = [axes.plot([], form, color=colour, markersize=dots)[0] for colour in colours]
+    if view.show == "Q" and "o" in form:  # hollow shapes, so that equal values do not hide each other
+        for line, shape in zip(lines, "o^svD<", strict=False):
+            line.set(marker=shape, markersize=1.3 * dots, mfc="none")
     axes.update_datalim([(0, end) for end in span(map(heights, frames))])
     axes.autoscale_view(scalex=False)
     axes.set_ylabel(frames[-1].measure)

@@ -71,7 +71,10 @@ def _paths(
             continue
         way = nodes[b] - nodes[a]
         across = 1j * way / abs(way)
-        lane = max(LANE, *(0.75 * _reach(sizes[number], across) for number in numbers))
+        # Low labels can pass each other along their arrows. Tall ones need a whole lane each.
+        lane = max(
+            LANE, *((1.05 if sizes[n].imag > LANE else 0.75) * _reach(sizes[n], across) for n in numbers)
+        )
         lanes = 2 * lane * (np.arange(len(numbers)) - (len(numbers) - 1) / 2) * across
         outward = 1 if ((nodes[a] + way / 2 - nodes.mean()) / across).real >= -1e-9 else -1
         options = [

@@ -45,6 +45,8 @@ def test_q_and_visits_on_a_graph():
     figure = rl.plot(env, rl.solve(env), show="Q")
     assert {"no_water 60%, -100 Q = -59.8", "water 50%, +1 Q = 1.64"} <= set(words(figure))
     assert_legible(figure)
+    river = build("RiverSwim-v0")  # its parallel arrows need more room for a third line
+    assert "left +0.005 Q = 0.00500" in words(rl.plot(river, rl.solve(river, horizon=1), show="Q"))
     steps = [[("dry", "water", -1, "dry", False)] * 3 + [("dry", "no_water", -100, "withered")]]
     shown = set(words(rl.plot(rl.QLearning(env).replay(steps), show="visits")))
     assert {
