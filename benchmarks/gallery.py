@@ -1,4 +1,4 @@
-"""python -m benchmarks.gallery redraws the pictures of docs/catalogue.md and docs/environments.md."""
+"""python -m benchmarks.gallery redraws the pictures of the README and of docs/, apart from the textbook's."""
 
 import io
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image
 
 import rl_agents as rl
@@ -23,13 +24,27 @@ def save(image: Image.Image, name: str) -> None:
     print(path)
 
 
+def save_figure(figure: Figure, name: str) -> None:
+    figure.savefig(image := io.BytesIO(), format="png", dpi=min(80, 900 / figure.get_figwidth()))
+    save(Image.open(image), name)
+
+
+def learners() -> None:
+    env = gym.make("NoisyGrid-v0")
+    save_figure(rl.plot(env, rl.solve(env), show="Q"), "action_values")
+    car = rl.SarsaLambda(gym.make("melon/MountainCar-v0"), seed=0).learn(steps=100_000)
+    save_figure(rl.plot(car, surface=True), "cost_to_go")
+    rl.animate(rl.QLearning(gym.make("CliffGrid-v0"), seed=0), steps=8000, frames=40).save(
+        FOLDER / "learning.gif"
+    )
+
+
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
+    learners()
     for name in CATALOGUE:
         env = gym.make(name)
-        figure = rl.plot(env, rl.solve(env))
-        figure.savefig(image := io.BytesIO(), format="png", dpi=min(80, 900 / figure.get_figwidth()))
-        save(Image.open(image), name.removesuffix("-v0"))
+        save_figure(rl.plot(env, rl.solve(env)), name.removesuffix("-v0"))
 
     env = gym.make("NoisyGrid-v0", render_mode="rgb_array")
     env.reset(seed=0)

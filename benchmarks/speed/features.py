@@ -7,6 +7,7 @@ import io
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +106,27 @@ def agents(mdp: MDP, side: int, folder: Path) -> dict[str, Timed]:
     }
 
 
+def png(*arguments: Any, **options: Any) -> None:
+    rl.plot(*arguments, **options).savefig(io.BytesIO())
+
+
+def lessons(folder: Path) -> Iterator[Row]:
+    """Pictures of the usual small problems. Fifty frames may take ten times as long as one picture."""
+
+    def film(env: gym.Env[Any, Any], suffix: str) -> None:
+        rl.animate(rl.QLearning(env, seed=0), steps=5000, frames=50).save(folder / f"learning.{suffix}")
+
+    for name, suffix in product(["NoisyGrid-v0", "CliffGrid-v0"], ["gif", "html"]):
+        env = gym.make(name)
+        ours, still = best(partial(film, env, suffix), partial(png, rl.QLearning(env, seed=0).learn(5000)))
+        yield Row(f"`animate` {name}, 50 frames to .{suffix}", ours, "one `plot` to PNG", still, 0.1)
+    cards = rl.MonteCarlo(gym.make("Blackjack-v1"), seed=0).learn(10_000)
+    car = rl.SarsaLambda(gym.make("melon/MountainCar-v0"), seed=0).learn(50_000)
+    yield Row("`plot` Blackjack-v1 to PNG", best(partial(png, cards))[0])
+    surface, flat = best(partial(png, car, surface=True), partial(png, car))
+    yield Row("`plot` MountainCar's surface to PNG", surface, "its heat map", flat)
+
+
 def pictures(mdp: MDP, side: int, folder: Path) -> dict[str, Timed]:
     found: dict[str, Timed] = {}
     for mode in "ansi", "rgb_array":
@@ -114,8 +136,18 @@ def pictures(mdp: MDP, side: int, folder: Path) -> dict[str, Timed]:
         found[f"render, {mode}"] = env.render, "FrozenLake", lake.render
     plan = rl.solve(mdp)
     results = rl.compare(mdp, {"Q": rl.QLearning}, steps=1000, seeds=mdp.n_states // 100)
+    agent, late = rl.QLearning(env, seed=0).learn(100_000), rl.solve(mdp, horizon=100)
+    plain = "`plot`", partial(png, mdp, plan)
     return found | {
-        "`plot` to PNG": (lambda: rl.plot(mdp, plan).savefig(io.BytesIO()),),
+        "`plot` to PNG": (plain[1],),
+        "`plot`, Q": (partial(png, mdp, plan, show="Q"), *plain),
+        "`plot`, visits": (partial(png, agent, show="visits"), *plain),
+        "`plot`, step 50 of 100": (partial(png, mdp, late, step=50), *plain),
+        "`plot`, a slice": (partial(png, mdp, plan, x="column", at={"row": 1}), *plain),
+        "`animate` 50 sweeps to GIF": (
+            lambda: rl.animate(mdp, rl.value_iteration).save(folder / "a.gif"),
+            *plain,
+        ),
         "`Results.summary`": (results.summary,),
         "`Results.plot` to PNG": (lambda: results.plot().savefig(io.BytesIO()),),
     }
@@ -138,3 +170,4 @@ def rows() -> Iterator[Row]:
                     ours, *beside = tasks[name]
                     times = best(ours, *beside[1:], repeats=3)  # type: ignore[arg-type]
                     yield Row(f"{name}, {size}", times[0], *beside[:1], *times[1:])  # type: ignore[arg-type]
+        yield from lessons(Path(folder))
