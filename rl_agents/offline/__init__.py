@@ -1,4 +1,4 @@
-"""Learn from a log of past decisions: improve on them, fit a model or a reward, or estimate a policy's value."""
+"""Learn from a log of past decisions: improve on them, fit a model or a reward, or judge a policy."""
 
 from rl_agents.offline.collecting import collect
 from rl_agents.offline.estimating import Estimate, estimate

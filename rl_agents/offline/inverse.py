@@ -55,8 +55,8 @@ def inverse_rl(
 ) -> InferredReward:
     """The reward that best explains a log's actions, by Ziebart's maximum causal entropy.
 
-    The demonstrator is taken to follow `solve(temperature=1)` for a reward that is a weighted sum of features.
-    A fit that does not converge is an error.
+    The demonstrator is taken to follow `solve(temperature=1)` for a reward that is a weighted sum of
+    features. A fit that does not converge is an error.
 
     - `problem`: an MDP, an environment that has a model, or a toy-text `P`. Its rewards and start are unused.
     - `log`: the demonstrations, matched by label. They need no rewards, and may start and be cut anywhere.
@@ -66,8 +66,7 @@ def inverse_rl(
     - `gamma`: the demonstrator's discount. The default is 1 with a horizon, else the model's, else 0.99.
     - `horizon`: a deadline that the demonstrator planned for. A time limit that only cut the log is none.
     - `penalty`: keeps weights finite where the log never shows an action. It is the precision of a Gaussian
-      prior on each weight times its feature's range or, with neither features nor a horizon, a count that is
-      added to each action's.
+      prior on each weight times its feature's range.
 
     >>> import gymnasium as gym, pandas as pd, rl_agents as rl, rl_envs
     >>> env = gym.make("Watermelon-v0")
@@ -84,29 +83,16 @@ def inverse_rl(
     counts, live = _counts(log, mdp, horizon), mdp.mask & ~mdp.terminal[:, None]
     if gamma == 1 and not horizon:
         check_ending(mdp)
-    if features is None and not horizon:
-        # Any policy is soft-optimal for the reward that is its own logarithm, under which each value is 0.
-        shares = (counts[0] + penalty) * mdp.mask
-        weights = reward = np.log(
-            shares / shares.sum(axis=1, keepdims=True), np.zeros(live.shape), where=live
-        )
-        method, steps, initial = "counting", 0, None
-    else:
-        X = feature_matrix(features, mdp)
-        scale = spans(X, live.ravel())
-        likelihood = Likelihood(mdp, X.multiply(1 / scale).tocsr(), counts, gamma, horizon, penalty)
-        found = likelihood.maximum()
-        reward = likelihood.reward(found.weights)
-        weights = reward if features is None else _named(found.weights / scale, features)
-        method, steps, initial = (
-            "Newton's method",
-            likelihood.steps,
-            None if horizon else found.optimum.values[0],
-        )
+    X = feature_matrix(features, mdp)
+    scale = spans(X, live.ravel())
+    likelihood = Likelihood(mdp, X.multiply(1 / scale).tocsr(), counts, gamma, horizon, penalty)
+    found = likelihood.maximum()
+    reward, initial = likelihood.reward(found.weights), None if horizon else found.optimum.values[0]
+    weights = reward if features is None else _named(found.weights / scale, features)
     paid = mdp.outcomes._replace(reward=reward.ravel()[mdp.outcome_pairs()], spread=np.empty(0))
     model = replace(mdp, storage=paid, gamma=gamma)
     best = solve(model, gamma=gamma, horizon=horizon, temperature=1, initial=initial)
-    parts = vars(best) | {"method": method, "iterations": steps}
+    parts: Any = vars(best) | {"method": "Newton's method", "iterations": likelihood.steps}
     return InferredReward(**parts, reward=reward, weights=weights, model=model)
 
 

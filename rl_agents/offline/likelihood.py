@@ -5,13 +5,12 @@ those that the policy expects, with each logged step as a start. So it takes no 
 began or why they were cut.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rl_agents.planning.criteria.sensitivity import Stationary, Stepwise
-from rl_agents.planning.methods.soft_policy_iteration import Endless
+from rl_agents.planning.methods.soft_policy_iteration import Unbounded
 from rl_agents.planning.numerics.krylov import conjugate_gradients
 from rl_agents.planning.numerics.linear import LinearSolver
 from rl_agents.planning.operators.soft import Softness
@@ -20,10 +19,9 @@ from rl_envs import MDP
 
 CONVERGED = 1e-7  # nats left to gain in the whole log: the weights are then within 0.0005 standard errors
 NOISE = 1e-14  # the rounding error of the loss, as a share of the terms that it adds up
-NEAR = 1.0  # nats left to gain, from which the exact curvature is worth a try
 MAX_STEPS, MAX_HALVINGS = 500, 40
-PROBES = 8  # random draws that estimate the curvature along each weight
-DISCOUNTS = 0.9, 0.99, 0.999, 0.9999, 0.99999  # on the way to gamma 1
+EASING = 4  # divides the damping after each step that is taken in full
+DISCOUNTS = [1 - 0.1**digits for digits in range(1, 10)]  # on the way to gamma 1
 
 
 class Point(NamedTuple):
@@ -34,10 +32,20 @@ class Point(NamedTuple):
 
 
 class Likelihood:
-    """`counts` are (T, S, A) with a horizon, and else (1, S, A). `X` has a row of features for each pair."""
+    """`counts` are (T, S, A) with a horizon, and else (1, S, A). `X` has a row of features for each pair.
+
+    `ending` marks a discounted fit that is on the way to one at gamma 1.
+    """
 
     def __init__(
-        self, mdp: MDP, X: Any, counts: np.ndarray, gamma: float, horizon: int | None, penalty: float
+        self,
+        mdp: MDP,
+        X: Any,
+        counts: np.ndarray,
+        gamma: float,
+        horizon: int | None,
+        penalty: float,
+        ending: bool = False,
     ) -> None:
         self.mdp, self.X, self.counts, self.horizon, self.penalty = mdp, X, counts, horizon, penalty
         self.model, self.soft, self.linear = (
@@ -46,12 +54,16 @@ class Likelihood:
             LinearSolver(),
         )
         self.moves, self.visits = gamma * self.model.matrix()[:, :-1], counts.sum(axis=2)
+        if ending or (gamma == 1 and not horizon):
+            # If no episode is seen to end, the best fit may be one that never does. A sliver of one more
+            # episode, from anywhere, costs as much as the values, and so keeps them bounded.
+            self.visits += penalty * ~mdp.terminal / mdp.n_states
         # A log probability is reward + moves @ V - V[state], so the log's sum of them is linear in V.
         arrivals = counts.reshape(len(counts), -1) @ self.moves
         self.starts = self.visits - (np.roll(arrivals, 1, axis=0) if horizon else arrivals)
         if horizon:
             self.starts[0] = self.visits[0]
-        self.taken, self.steps = counts.sum(axis=0), 0
+        self.taken, self.totals, self.steps = counts.sum(axis=0), X.T, 0
 
     def reward(self, weights: np.ndarray) -> np.ndarray:
         return (self.X @ weights).reshape(self.taken.shape)
@@ -66,24 +78,31 @@ class Likelihood:
                 if self.horizon
                 else Stationary(model, self.soft, guess, self.moves, self.linear)
             )
-        except Endless:
+        except Unbounded:
             return None
         loss = (self.starts * optimum.values).sum() - (self.taken * reward).sum()
         size = self.visits.sum() * (1 + np.abs(optimum.values).max())
         return Point(weights, optimum, loss + self.penalty * (weights**2).sum() / 2, NOISE * size)
 
     def gradient(self, optimum: Any, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """That of the log probabilities, each counted `extra` times; and the visits that follow from those."""
+        """That of the log probabilities, each counted `extra` times; and the visits that follow."""
         taken, visits = optimum.behind(extra)
-        return taken.ravel() @ self.X, visits
+        return self.totals @ taken.ravel(), visits
+
+    def slope(self, now: Point) -> tuple[np.ndarray, np.ndarray]:
+        """Minus the gradient of the loss, and the policy's occupancy from the `starts`."""
+        uphill, visits = self.gradient(now.optimum, self.counts - self.visits[..., None] * now.optimum.policy)
+        return uphill - self.penalty * now.weights, self.visits - visits
 
     def maximum(self) -> Point:
         """By Newton's method, with each step found by conjugate gradients."""
-        now, left = self._first(), np.inf
+        now, damping = self._first(), 0.0
         for _ in range(MAX_STEPS):
-            step, slope = self._newton_step(now, left < NEAR)
-            left, self.steps = slope / 2, self.steps + 1
-            better = self._along(now, step, slope)
+            step, slope = self._newton_step(now, self.penalty + damping)
+            left, self.steps = slope / 2 * (1 + damping / self.penalty), self.steps + 1
+            better, share = self._along(now, step, slope)
+            # Weights that the log hardly bears on would leap, and hold the others back (Levenberg, 1944).
+            damping = damping / EASING if share == 1 else (damping + self.penalty) / share
             if left < max(CONVERGED, now.noise):
                 return better or now
             if better is None:
@@ -103,46 +122,35 @@ class Likelihood:
             if (gamma := next(discounts, None)) is None:
                 raise ValueError(
                     "at gamma 1, the rewards that explain this log make it best never to end. Use a gamma "
-                    "below 1 or a horizon, or add a constant feature, so that each step can have a cost"
+                    "below 1 or a horizon. Or add a constant feature, so that each step can have a cost"
                 )
-            found = Likelihood(self.mdp, self.X, self.counts, gamma, None, self.penalty).maximum()
+            found = Likelihood(
+                self.mdp, self.X, self.counts, gamma, None, self.penalty, ending=True
+            ).maximum()
             weights, values = found.weights, found.optimum.values[0]
         return first
 
-    def _newton_step(self, now: Point, near: bool) -> tuple[np.ndarray, float]:
+    def _newton_step(self, now: Point, ridge: float) -> tuple[np.ndarray, float]:
         """The step, and how fast the loss falls along it."""
         optimum, policy = now.optimum, now.optimum.policy
-        expected = self.visits[..., None] * policy
-        uphill, following = self.gradient(optimum, self.counts - expected)
-        uphill -= self.penalty * now.weights
+        uphill, occupancy = self.slope(now)
 
-        def curvature(mass: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-            return lambda v: (
-                self.gradient(optimum, mass * optimum.ahead(self.reward(v)))[0] + self.penalty * v
-            )
-
-        # The gradient of a log that is drawn from the policy has the curvature as its variance.
-        rng, diagonal, spread = np.random.default_rng(0), self.penalty, np.sqrt(expected)
-        for _ in range(PROBES):
-            luck = spread * rng.uniform(-(3**0.5), 3**0.5, policy.shape)
-            luck -= policy * np.einsum("tsa->ts", luck)[..., None]
-            diagonal += self.gradient(optimum, luck)[0] ** 2 / PROBES
-        # The exact curvature may be negative far from the maximum. Its expectation, Fisher's, never is.
-        step = None
-        if near:
-            step = conjugate_gradients(curvature(expected - following[..., None] * policy), uphill, diagonal)
-        if step is None:
-            step = conjugate_gradients(curvature(expected), uphill, diagonal)
+        # The curvature is the variance of the slopes over this occupancy. Noise in the log can make that
+        # negative in some states. Leaving those out keeps the step uphill.
+        mass = np.maximum(occupancy, 0)[..., None] * policy
+        step = conjugate_gradients(
+            lambda v: self.gradient(optimum, mass * optimum.ahead(self.reward(v)))[0] + ridge * v, uphill
+        )
         if step is None:
             raise ValueError("inverse_rl did not converge, because of rounding: try a larger penalty")
-        return step, float(uphill @ step)
+        return step, float((uphill * step).sum())
 
-    def _along(self, now: Point, step: np.ndarray, slope: float) -> Point | None:
-        """The first of the step's halvings that gains enough."""
+    def _along(self, now: Point, step: np.ndarray, slope: float) -> tuple[Point | None, float]:
+        """The first of the step's halvings that gains enough, and its share of the step."""
         # The policy's own values under the new rewards are a safe start for policy iteration.
         rise = 0.0 if self.horizon else now.optimum.worth(self.reward(step))
         for share in 0.5 ** np.arange(MAX_HALVINGS):
             found = self.at(now.weights + share * step, now.optimum.values[0] + share * rise)
             if found and found.loss <= now.loss - 0.1 * share * slope + now.noise:
-                return found
-        return None
+                return found, share
+        return None, share

@@ -266,7 +266,7 @@ def check_log(log: Any, rewards: bool = True) -> None:
         raise TypeError(f"expected a Log, from Log.read, Log.from_frame or collect, not {type(log).__name__}")
     if rewards and not log.has_rewards:
         raise ValueError(
-            "this needs rewards, and the log has no column 'reward'. Only inverse_rl and fit_policy do without"
+            "this needs rewards, and the log has no column 'reward'. inverse_rl and fit_policy do without"
         )
 
 

@@ -22,7 +22,7 @@ def feature_matrix(features: Any, mdp: MDP) -> Any:
     rows = table[np.arange(len(live)) // mdp.n_actions] if by_state else table
     X = diags_array(live.astype(float)) @ rows
     if by_state:
-        # No step leaves a terminal state, so a feature that only they have, such as a goal's, counts on entry.
+        # No step leaves a terminal state, so a feature that only they have, as of a goal, counts on entry.
         outcomes, only_there = mdp.outcomes, abs(X).sum(axis=0) == 0
         chances = outcomes.probability * live[mdp.outcome_pairs()]
         entry = csr_array((chances, outcomes.next_state, outcomes.offsets), (len(live), mdp.n_states))
@@ -65,8 +65,7 @@ def _by_label(frame: Any, mdp: MDP) -> np.ndarray:
 
     def places(kind: str, given: list[Any]) -> np.ndarray:
         """For each of the model's, its place among the given labels, or -1."""
-        own = domain._replace(observed=False, **{f"{kind}s": tuple(given)})
-        found = locate(kind, domain, own)
+        found = locate(kind, domain, Domain(tuple(given), tuple(given), observed=False))
         return np.arange(len(given)) if found is None else found
 
     row, needed = places("state", labels), ~mdp.terminal

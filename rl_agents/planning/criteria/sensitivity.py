@@ -1,7 +1,7 @@
 """How the soft optimum at temperature 1 responds to its rewards.
 
 Arrays have a first axis for the step, which has one entry if there is no horizon. `ahead` is linear, and
-`behind` is its transpose, for an array whose rows add up to 0.
+`behind` is its transpose, for an array whose rows add up to 0. What a row has beyond that counts as starts.
 """
 
 from functools import cached_property
@@ -29,7 +29,7 @@ class Stationary:
         now = SoftIterate(model, soft, np.append(guess, 0), 0.0)
         soft_solver(1).iterate(now, np.asarray)
         self.model, self.gamma, self.moves, self.linear = model, soft.gamma, moves, linear
-        self.values, self.policy = now.V[None, :-1], now.policy[None]
+        self.values, self.policy, self.into = now.V[None, :-1], now.policy[None], moves.T
 
     def worth(self, change: np.ndarray) -> np.ndarray:
         """(S,): what the policy's values gain from an (S, A) change of the rewards."""
@@ -38,11 +38,13 @@ class Stationary:
     def ahead(self, change: np.ndarray) -> np.ndarray:
         """The slope of the log probabilities, along an (S, A) change of the rewards."""
         V = self.worth(change)
-        return (change + (self.moves @ V).reshape(change.shape) - V[:, None])[None]
+        slopes = change + (self.moves @ V).reshape(change.shape) - V[:, None]
+        # Their mean is 0 but for rounding, which `behind` would multiply by the length of an episode.
+        return (slopes - np.einsum("sa,sa->s", self.policy[0], slopes)[:, None])[None]
 
     def behind(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """If actions are taken so many `extra` times: (S, A) all that is taken, and the visits that follow."""
-        visits = self._solvers[1](extra.ravel() @ self.moves)
+        """From `extra` tries of each action: those with all that follow, (S, A), and the visits."""
+        visits = self._solvers[1](self.into @ extra.ravel())
         return extra[0] + visits[:, None] * self.policy[0], visits[None]
 
     @cached_property

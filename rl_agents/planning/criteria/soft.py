@@ -18,7 +18,7 @@ from rl_agents.planning.criteria.optimising import Objective, Optimum, average_o
 from rl_agents.planning.criteria.total import solve_total
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Answer, Iterate, Solver
-from rl_agents.planning.methods.soft_policy_iteration import MOST_STEPS, Endless, SoftIterate
+from rl_agents.planning.methods.soft_policy_iteration import MOST_STEPS, SoftIterate, Unbounded
 from rl_agents.planning.numerics.rounding import EPS, HUGE, OVERFLOW, TINY
 from rl_agents.planning.numerics.threads import in_parallel
 from rl_agents.planning.operators.graphs import TransitionGraph
@@ -57,7 +57,7 @@ def solve_soft(temperature: float, solver: Solver, objective: Objective, V: np.n
         now.move_to(Solver(automatic, "", 1).iterate(plain, np.asarray).best)
     try:
         V, policy, bound, _ = _proven(solver, now)
-    except Endless as endless:
+    except Unbounded as endless:
         raise ValueError(
             f"the value of state {mdp.states[endless.state]!r} is unbounded at gamma 1: at temperature "
             f"{temperature:g}, the entropy of going on for ever makes up for what that costs, or so nearly "

@@ -38,6 +38,11 @@ class PolicyEquations:
         self._orders = ["numbered", "reversed", "inward", "outward", "downstream"]
         self._eliminations, self._failures, self._solved = 0, 0, 0
 
+    def after(self, earlier: "PolicyEquations") -> None:
+        """Carry on from what worked for similar moves."""
+        self.linear, self._orders = earlier.linear, earlier._orders
+        self._failures, self._solved = earlier._failures, earlier._solved
+
     @property
     def spent(self) -> float:
         """An estimate of the time so far, in nanoseconds."""

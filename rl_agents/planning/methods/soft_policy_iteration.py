@@ -6,7 +6,6 @@ import numpy as np
 
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Iterate, Solver
-from rl_agents.planning.numerics.linear import LinearSolver
 from rl_agents.planning.numerics.rounding import EPS, HUGE, OVERFLOW
 from rl_agents.planning.operators.chains import induced_chain, paying
 from rl_agents.planning.operators.operator import Operator
@@ -18,7 +17,7 @@ LEAKING = 1 - 1e-12  # stands in for gamma 1, so that even such a policy's equat
 MOST_STEPS = 1e10  # a policy whose episodes last longer counts as endless
 
 
-class Endless(ValueError):
+class Unbounded(ValueError):
     """At gamma 1, the best policy from `state` does not end."""
 
     def __init__(self, state: int) -> None:
@@ -57,17 +56,16 @@ def soft_solver(tol: float) -> Solver:
 
 def soft_policy_iteration(now: SoftIterate) -> Iterator[np.ndarray]:
     """What V lacks of a policy's values is the value of its chain, if each state there pays its gain."""
-    linear, allowed, first = LinearSolver(), np.inf, now.residual
+    solver, allowed, first = Solver(automatic, "", 1), np.inf, now.residual
     gamma = now.gamma if now.gamma < 1 else LEAKING
     while True:
         chain = paying(induced_chain(now.model, now.policy), now.gain + now.bonus)
         share = CAREFUL if now.gamma == 1 else min(ROUGH, now.residual / first)
         allowed = min(allowed / 2, share * now.residual)
         lack = Iterate(chain, gamma, np.zeros(len(now.V)), max(allowed, now.enough / 4))
-        solver = Solver(automatic, "", 1)
-        if lack.stored:
-            solver.equations_of(chain).linear = linear  # it knows what worked for the last policy
+        if earlier := solver.equations:
+            solver.equations_of(chain).after(earlier)
         change = solver.iterate(lack, np.asarray).best
         if now.gamma == 1 and lack.size > MOST_STEPS * now.residual:
-            raise Endless(int(np.abs(change).argmax()))
+            raise Unbounded(int(np.abs(change).argmax()))
         yield now.V + change

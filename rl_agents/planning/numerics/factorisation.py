@@ -41,9 +41,11 @@ class PlannedLU:
     def solver(self, transposed: bool) -> Callable[..., np.ndarray]:
         """Make, use and drop it on one thread."""
         factors, place = factorise(self.matrix), np.argsort(self.order)
-        return lambda b, transposed=transposed: factors.solve(b[self.order], "T" if transposed else "N")[
-            place
-        ]
+
+        def solve(b: np.ndarray, transposed: bool = transposed) -> np.ndarray:
+            return factors.solve(b[self.order], "T" if transposed else "N")[place]
+
+        return solve
 
 
 def best_plan(matrix: Any, limit: float) -> PlannedLU:
