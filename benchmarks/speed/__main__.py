@@ -16,6 +16,7 @@ AREAS = [
     "approximation",
     "experiments",
     "data",
+    "inverse",
     "features",
     "startup",
 ]
