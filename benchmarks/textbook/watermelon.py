@@ -7,8 +7,8 @@ import gymnasium as gym
 
 import rl_agents as rl
 from benchmarks.report import Report
-from rl_agents.cli import compare
 from rl_agents.cli.agents import parse
+from rl_agents.cli.line_ups import line_up
 
 
 def run(report: Report) -> None:
@@ -26,7 +26,7 @@ def run(report: Report) -> None:
         report.sampled(f"gap of {name} with its defaults after 100,000 steps", gaps, 0, 0)
 
     # What `melon compare Watermelon-v0` draws.
-    texts, steps, seeds = compare.defaults(env)
+    texts, steps, seeds, *_ = line_up(env)
     agents = {name: maker for text in texts for name, maker in parse(text, None, brief=True).items()}
     results = rl.compare(env, agents, steps=steps, seeds=report.runs(seeds), checkpoints=40, log=True)
     report.save(results.plot())
