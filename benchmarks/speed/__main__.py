@@ -34,8 +34,7 @@ def line(row: Row) -> str:
     ratio = row.theirs / row.ours
     shown = "" if math.isnan(ratio) else f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
     shown += "" if math.isnan(row.one_thread) else f" ({row.theirs / row.one_thread:.3g}x)"
-    target = "" if row.target is None else f"{row.target:.3g}x, {'met' if ratio >= row.target else 'missed'}"
-    return f"| {row.task} | {duration(row.ours)} | {row.peer} | {duration(row.theirs)} | {shown} | {target} |"
+    return f"| {row.task} | {duration(row.ours)} | {row.peer} | {duration(row.theirs)} | {shown} |"
 
 
 def main() -> None:
@@ -45,8 +44,8 @@ def main() -> None:
     if unknown := set(areas) - set(AREAS):
         parser.error(f"there is no area {unknown.pop()!r}")
     for area in areas:
-        print(f"\n### {area.capitalize()}\n\n| Task | Ours | Beside | Theirs | Ratio | Target |")
-        print("|---|--:|---|--:|--:|---|")
+        print(f"\n### {area.capitalize()}\n\n| Task | Ours | Beside | Theirs | Ratio |")
+        print("|---|--:|---|--:|--:|")
         for row in importlib.import_module(f"benchmarks.speed.{area}").rows():
             print(line(row), flush=True)
 

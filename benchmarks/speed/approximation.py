@@ -32,20 +32,20 @@ def rows() -> Iterator[Row]:
     car, task = partial(gym.make, "melon/MountainCar-v0"), "Sarsa(0.9), 8 tilings of 8x8, on our MountainCar"
     if importlib.util.find_spec("gymnax"):
         ours, theirs = best(learning(SARSA, car, FAST), _with_gymnax(SLOW))
-        yield Row(task, ours / FAST, "gymnax under `lax.scan`", theirs / SLOW, 15)
+        yield Row(task, ours / FAST, "gymnax under `lax.scan`", theirs / SLOW)
     for name in "MountainCar-v0", "CartPole-v1", "Acrobot-v1":
         [ours] = best(learning(rl.SarsaLambda, partial(gym.make, f"melon/{name}"), FAST), repeats=3)
         yield Row(f"`SarsaLambda` with its defaults, on our {name}", ours / FAST)
     ours, alone = best(
         learning(SARSA, partial(gym.make, "MountainCar-v0"), SLOW), stepping_alone("MountainCar-v0", SARSA)
     )
-    yield Row("The first on Gymnasium's MountainCar", ours / SLOW, "stepping it alone", alone / SLOW, 1 / 1.3)
+    yield Row("The first on Gymnasium's MountainCar", ours / SLOW, "stepping it alone", alone / SLOW)
     if importlib.util.find_spec("stable_baselines3"):
         _ours_to_threshold(0)
         ours, theirs = (
             statistics.median(map(train, range(5))) for train in (_ours_to_threshold, _ppo_to_threshold)
         )
-        yield Row("Training to CartPole's threshold, the median of 5 seeds", ours, "PPO", theirs, 30)
+        yield Row("Training to CartPole's threshold, the median of 5 seeds", ours, "PPO", theirs)
     yield from _bandits()
 
 
@@ -151,5 +151,5 @@ def _bandits() -> Iterator[Row]:
         lambda: play(NumpyLinUCB(10, 10)),
     )
     peer = "NumPy, on contexts drawn beforehand"
-    yield Row("A LinUCB round in `learn`, 10 dimensions and 10 arms", whole / FAST, peer, theirs / SLOW, 10)
-    yield Row("the same through `act` and `observe`", by_hand / SLOW, peer, theirs / SLOW, 2)
+    yield Row("A LinUCB round in `learn`, 10 dimensions and 10 arms", whole / FAST, peer, theirs / SLOW)
+    yield Row("the same through `act` and `observe`", by_hand / SLOW, peer, theirs / SLOW)

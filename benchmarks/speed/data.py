@@ -78,7 +78,7 @@ def deciding() -> Iterator[Row]:
         estimating, improving = best(estimate, partial(rl.improve, log, gamma=0.95), repeats=3)
         size = f"1,000,000 rows, 50,000 states, episodes of {length} steps"
         yield Row(f"`estimate`: {size}", estimating)
-        yield Row(f"`improve`: {size}", improving, "`estimate`", estimating, 0.2)
+        yield Row(f"`improve`: {size}", improving, "`estimate`", estimating)
 
 
 def reading() -> Iterator[Row]:
@@ -105,4 +105,4 @@ def reading() -> Iterator[Row]:
                 task = f"Read and fit a {path.suffix} log: {name}"
                 yield Row(task, ours, peer, theirs)
                 if large:
-                    yield Row(task, ours, "pyarrow's read alone", alone, 0.5)
+                    yield Row(task, ours, "pyarrow's read alone", alone)

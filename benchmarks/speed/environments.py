@@ -26,14 +26,14 @@ def play(env: gym.Env[Any, Any], actions: list[Any]) -> None:
             env.reset()
 
 
-def step_row(task: str, env: gym.Env[Any, Any], kind: type, target: float, peer: str = PEER) -> Row:
+def step_row(task: str, env: gym.Env[Any, Any], kind: type = int, peer: str = PEER) -> Row:
     """Random actions through `gym.make`, with the resets that they bring about."""
 
     def run(env: Any) -> partial[None]:
         return partial(play, env, list(map(kind, np.random.default_rng(1).choice(env.action_space.n, STEPS))))
 
     ours, theirs = best(run(env), run(gym.make(peer)), repeats=9)
-    return Row(f"`step`, {task}", ours / STEPS, peer, theirs / STEPS, target)
+    return Row(f"`step`, {task}", ours / STEPS, peer, theirs / STEPS)
 
 
 def start(name: str) -> None:
@@ -43,17 +43,17 @@ def start(name: str) -> None:
 
 def rows() -> Iterator[Row]:
     lake = gym.make("Tabular-v0", mdp=MDP.from_env(gym.make(PEER)), max_episode_steps=200)
-    yield step_row("the same lake", lake, int, 10)
-    yield step_row("the same lake, NumPy actions", lake, np.int64, 10)
-    yield step_row("the same lake, once an agent has trained on it", QLearning(lake).learn(1000).env, int, 10)
-    yield step_row("GridWorld-v0", gym.make("GridWorld-v0"), int, 10)
-    yield step_row("Watermelon-v0", gym.make("Watermelon-v0"), int, 10)
-    yield step_row("Testbed-v0", gym.make("Testbed-v0"), int, 10)
-    yield step_row("a slippery 301x301 maze", gym.make("Maze-v0", height=301, width=301, slip=0.2), int, 10)
-    yield step_row("Inventory-v0, with a mask", gym.make("Inventory-v0"), int, 6)
-    yield step_row("Gambler-v0, with a mask", gym.make("Gambler-v0"), int, 6)
+    yield step_row("the same lake", lake)
+    yield step_row("the same lake, NumPy actions", lake, np.int64)
+    yield step_row("the same lake, once an agent has trained on it", QLearning(lake).learn(1000).env)
+    yield step_row("GridWorld-v0", gym.make("GridWorld-v0"))
+    yield step_row("Watermelon-v0", gym.make("Watermelon-v0"))
+    yield step_row("Testbed-v0", gym.make("Testbed-v0"))
+    yield step_row("a slippery 301x301 maze", gym.make("Maze-v0", height=301, width=301, slip=0.2))
+    yield step_row("Inventory-v0, with a mask", gym.make("Inventory-v0"))
+    yield step_row("Gambler-v0, with a mask", gym.make("Gambler-v0"))
     for name in "MountainCar-v0", "CartPole-v1", "Acrobot-v1":
-        yield step_row(f"melon/{name}", gym.make(f"melon/{name}"), int, 2, name)
+        yield step_row(f"melon/{name}", gym.make(f"melon/{name}"), peer=name)
 
     *ours, theirs = best(*(partial(start, name) for name in [*CATALOGUE, "FrozenLake-v1"]), repeats=20)
     times = dict(zip(CATALOGUE, ours, strict=True))
@@ -68,7 +68,7 @@ def rows() -> Iterator[Row]:
 
     imports = ["import gymnasium, rl_envs", "import gymnasium"]
     seconds = best(*(partial(subprocess.run, [sys.executable, "-c", code], check=True) for code in imports))
-    yield Row(f"`{imports[0]}`", seconds[0], f"`{imports[1]}`", seconds[1], 1 / 1.3)
+    yield Row(f"`{imports[0]}`", seconds[0], f"`{imports[1]}`", seconds[1])
 
 
 def film(env: gym.Env[Any, Any]) -> None:

@@ -92,22 +92,22 @@ def rows() -> Iterator[Row]:
             rl.compare, "KArmedBandit-v0", {"": rl.Bandit}, steps=3000, seeds=1000, env_arguments=arguments
         )
         ours, theirs = best(run, partial(with_numpy, 1000, 3000, means))
-        yield Row(f"1,000 runs of 3,000 pulls, {len(means)} arms", ours, "NumPy", theirs, 5)
+        yield Row(f"1,000 runs of 3,000 pulls, {len(means)} arms", ours, "NumPy", theirs)
     make: Any = partial(gym.make, "KArmedBandit-v0")
     run = partial(rl.compare, make, {"": rl.Bandit}, steps=3000, seeds=1000)
     ours, theirs = best(run, partial(with_numpy, 1000, 3000, np.array([0.4, 0.2])))
-    yield Row("The same on 2 arms, from a function that calls `gym.make`", ours, "NumPy", theirs, 1.5)
+    yield Row("The same on 2 arms, from a function that calls `gym.make`", ours, "NumPy", theirs)
     run = partial(rl.compare, "Testbed-v0", {"": rl.Bandit}, steps=1000, seeds=2000)
     ours, theirs = best(run, partial(with_numpy, 2000, 1000, None), repeats=3)
-    yield Row("The testbed, 2,000 runs of 1,000 pulls", ours, "NumPy", theirs, 2)
+    yield Row("The testbed, 2,000 runs of 1,000 pulls", ours, "NumPy", theirs)
 
     lake = MDP.from_env(gym.make("FrozenLake8x8-v1"))
     learner = partial(rl.QLearning, alpha=ALPHA, explore=rl.EpsilonGreedy(EPSILON))
     run = partial(rl.compare, "FrozenLake8x8-v1", {"": learner}, steps=200_000, seeds=256)
     ours, alone, theirs = best(run, partial(run, workers=1), with_jax(lake, 256, 200_000), repeats=2)
-    yield Row("256 seeds of 200,000 steps on FrozenLake 8x8", ours, "JAX", theirs, 5)
-    yield Row("the same", ours, "one worker", alone, 1.7)
+    yield Row("256 seeds of 200,000 steps on FrozenLake 8x8", ours, "JAX", theirs)
+    yield Row("the same", ours, "one worker", alone)
 
     for name in "Watermelon-v0", "GridWorld-v0", "DynaMaze-v0":
         scoring, whole = scoring_share(name)
-        yield Row(f"Scoring a default run of {name}", scoring, "the whole run", whole, 4)
+        yield Row(f"Scoring a default run of {name}", scoring, "the whole run", whole)

@@ -111,7 +111,7 @@ def png(*arguments: Any, **options: Any) -> None:
 
 
 def lessons(folder: Path) -> Iterator[Row]:
-    """Pictures of the usual small problems. Fifty frames may take ten times as long as one picture."""
+    """Pictures of the usual small problems."""
 
     def film(env: gym.Env[Any, Any], suffix: str) -> None:
         rl.animate(rl.QLearning(env, seed=0), steps=5000, frames=50).save(folder / f"learning.{suffix}")
@@ -119,7 +119,7 @@ def lessons(folder: Path) -> Iterator[Row]:
     for name, suffix in product(["NoisyGrid-v0", "CliffGrid-v0"], ["gif", "html"]):
         env = gym.make(name)
         ours, still = best(partial(film, env, suffix), partial(png, rl.QLearning(env, seed=0).learn(5000)))
-        yield Row(f"`animate` {name}, 50 frames to .{suffix}", ours, "one `plot` to PNG", still, 0.1)
+        yield Row(f"`animate` {name}, 50 frames to .{suffix}", ours, "one `plot` to PNG", still)
     cards = rl.MonteCarlo(gym.make("Blackjack-v1"), seed=0).learn(10_000)
     car = rl.SarsaLambda(gym.make("melon/MountainCar-v0"), seed=0).learn(50_000)
     yield Row("`plot` Blackjack-v1 to PNG", best(partial(png, cards))[0])

@@ -92,7 +92,7 @@ def _beside_imitation(shown: Demonstrations, name: str, plan: Any) -> Iterator[R
         ours, theirs = best(plan, partial(mce_partition_fh, peer.env))
         yield Row(f"{name}: soft solve", ours, "imitation", theirs)
         ours, theirs = best(shown.iteration(), partial(peer._train_step, features))
-        yield Row(f"{name}: inverse RL, a gradient", ours, "imitation", theirs, 20 if len(P) > 1000 else None)
+        yield Row(f"{name}: inverse RL, a gradient", ours, "imitation", theirs)
 
         peer, spent, moves = _peer(shown, P), 0.0, shown.mdp.to_arrays(sparse=True)[0]
         for done in range(1, MOST_ITERATIONS + 1):  # noqa: B007

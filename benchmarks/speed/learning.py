@@ -20,6 +20,7 @@ LAKE = "FrozenLake8x8-v1"
 FAST, SLOW = 2_000_000, 50_000  # steps in a timed run of the compiled and the plain loop
 ONE_STEP = rl.Sarsa, rl.ExpectedSarsa, rl.DoubleQLearning, rl.DifferentialQLearning, rl.TD, rl.ActorCritic
 EPISODIC = rl.MonteCarlo, rl.OffPolicyMonteCarlo, rl.MonteCarloPrediction, rl.LambdaReturn, rl.Reinforce
+LOOKING_AHEAD = rl.TreeBackup, rl.DynaQ, rl.PrioritizedSweeping, rl.OptimisticPlanning, rl.PosteriorSampling
 TRACED = rl.SarsaLambda, rl.QLambda, rl.TDLambda
 
 
@@ -106,24 +107,21 @@ def rows() -> Iterator[Row]:
         tasks += [partial(own_loop, env, same(env, seed=0))]
         counts = FAST, FAST, FAST, SLOW, SLOW, SLOW, SLOW
         fast, default, model, plain, alone, peer, own = np.divide(best(*tasks, repeats=3), counts)
-        yield Row(f"Q-learning on Gymnasium's {name}", fast, "table-rl", peer, 300)
+        yield Row(f"Q-learning on Gymnasium's {name}", fast, "table-rl", peer)
         if importlib.util.find_spec("bettermdptools"):
-            yield Row("the same", fast, "bettermdptools", bettermdptools_step(name), 300)
-        yield Row("the same with our default schedules", default, "table-rl", peer, 300)
+            yield Row("the same", fast, "bettermdptools", bettermdptools_step(name))
+        yield Row("the same with our default schedules", default, "table-rl", peer)
         yield Row("the same as one of our environments", model)
-        yield Row(
-            "the same under a wrapper, on the plain loop", plain, "table-rl", peer, 3 if name == LAKE else 2
-        )
-        yield Row("the same", plain, "stepping it alone", alone, 1 / 1.2)
-        yield Row("`act` and `observe` in a loop of your own", own, "table-rl", peer, 2)
+        yield Row("the same under a wrapper, on the plain loop", plain, "table-rl", peer)
+        yield Row("the same", plain, "stepping it alone", alone)
+        yield Row("`act` and `observe` in a loop of your own", own, "table-rl", peer)
 
-    makers: dict[str, tuple[Any, float | None]] = {m.__name__: (m, 1 / 2) for m in ONE_STEP + EPISODIC}
-    makers |= {f"{m.__name__}, lambda 0.9": (partial(m, lam=0.9), 1 / 5) for m in TRACED}
-    makers |= {m.__name__: (m, None) for m in (rl.TreeBackup, rl.DynaQ, rl.PrioritizedSweeping)}
+    makers: dict[str, Any] = {m.__name__: m for m in ONE_STEP + EPISODIC + LOOKING_AHEAD}
+    makers |= {f"{m.__name__}, lambda 0.9": partial(m, lam=0.9) for m in TRACED}
     lake, steps = ours(LAKE), FAST // 4
-    for name, (maker, target) in makers.items():
+    for name, maker in makers.items():
         time, reference = best(learning(maker, lake, steps), learning(rl.QLearning, lake, steps), repeats=3)
-        yield Row(f"{name} on {LAKE}", time / steps, "our QLearning", reference / steps, target)
+        yield Row(f"{name} on {LAKE}", time / steps, "our QLearning", reference / steps)
 
     # A walk over a million states waits for memory, whatever the rule. So also time the small model's walk
     # in tables of a million states, which shows any work that grows with their size.

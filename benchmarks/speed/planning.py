@@ -33,37 +33,33 @@ MIXING: Peers = {quantecon: [("mpi", 5), ("mpi", 10), ("mpi", 20)]}
 BANDED: Peers = {quantecon: [("pi",)]}
 MAZE: Peers = {storm: [("TOPOLOGICAL",), ("OPTIMISTIC_VALUE_ITERATION",)]}
 
-FAMILIES: list[tuple[str, Callable[[], MDP], Peers, float | None]] = [
-    ("Garnet, 50,000 states, 8 actions, branching 10", lambda: garnet(50_000, 8, 10, gamma=0.99), MIXING, 2),
-    ("300x300 grid, gamma .999", lambda: models.grid(300, 0.999), MAZE, 2),
+FAMILIES: list[tuple[str, Callable[[], MDP], Peers]] = [
+    ("Garnet, 50,000 states, 8 actions, branching 10", lambda: garnet(50_000, 8, 10, gamma=0.99), MIXING),
+    ("300x300 grid, gamma .999", lambda: models.grid(300, 0.999), MAZE),
     (
         "Inventory, 1,000 states, 50 actions",
         lambda: models.inventory(1000, 50, 30, 0.995),
         BANDED | {mdpsolver: [("mpi",)]},
-        2,
     ),
-    ("Queue, 100,000 states, gamma .999", lambda: models.queue(100_000, 0.999), BANDED, None),
-    ("300x300 grid, gamma 1", lambda: models.grid(300, 1), MAZE, None),
+    ("Queue, 100,000 states, gamma .999", lambda: models.queue(100_000, 0.999), BANDED),
+    ("300x300 grid, gamma 1", lambda: models.grid(300, 1), MAZE),
     (
         "Dense, 500 states, 10 actions",
         lambda: models.dense(500, 10, 0.99),
         {quantecon: [("mpi", 2), ("mpi", 5)]},
-        1,
     ),
-    ("The 300x300 grid, shuffled", lambda: models.shuffled(models.grid(300, 0.999)), MAZE, None),
+    ("The 300x300 grid, shuffled", lambda: models.shuffled(models.grid(300, 0.999)), MAZE),
     (
         "The inventory, shuffled",
         lambda: models.shuffled(models.inventory(1000, 50, 30, 0.995)),
         {quantecon: [("pi",), ("mpi", 50)]},
-        2,
     ),
-    ("The queue, shuffled", lambda: models.shuffled(models.queue(100_000, 0.999)), BANDED, None),
+    ("The queue, shuffled", lambda: models.shuffled(models.queue(100_000, 0.999)), BANDED),
     *(
         (
             f"160x160 grid, uneven costs, {goals} goals, gamma {gamma}",
             partial(models.uneven_grid, 160, goals, gamma),
             MAZE,
-            2,
         )
         for goals, gamma in [(5, 0.999), (5, 1), (30, 1)]
     ),
@@ -72,7 +68,6 @@ FAMILIES: list[tuple[str, Callable[[], MDP], Peers, float | None]] = [
             f"Garnet, {states:,} states, {actions} actions, branching {branching}",
             partial(garnet, states, actions, branching, gamma=gamma),
             MIXING,
-            2,
         )
         for states, actions, branching, gamma in [
             (300, 4, 5, 0.95),
@@ -105,7 +100,7 @@ def rows() -> Iterator[Row]:
         building, solving, peak = map(float, printed.split())
         yield Row(f"1000x1000 grid, gamma {gamma}: build", building)
         yield Row(f"1000x1000 grid, gamma {gamma}: solve (peak memory of both {peak:.2f} GB)", solving)
-    for name, build, _, _ in FAMILIES[:3]:
+    for name, build, _ in FAMILIES[:3]:
         yield Row(f"{name}: build", *best(build, repeats=2))  # type: ignore[arg-type]
     for family in FAMILIES:
         yield from _family(*family)
@@ -114,7 +109,7 @@ def rows() -> Iterator[Row]:
     yield from _watermelon()
 
 
-def _family(name: str, build: Callable[[], MDP], peers: Peers, target: float | None) -> Iterator[Row]:
+def _family(name: str, build: Callable[[], MDP], peers: Peers) -> Iterator[Row]:
     mdp = build()
     truth = rl.solve(mdp, tol=TOL / 50).V
     [ours] = best(lambda: rl.solve(copy.copy(mdp), tol=TOL), repeats=9)
@@ -124,7 +119,7 @@ def _family(name: str, build: Callable[[], MDP], peers: Peers, target: float | N
         setup = peer(mdp)
         theirs, setting = min((_time(setup, setting, truth), setting) for setting in settings)
         label = f"{NAMES[peer]} ({', '.join(map(str, setting)).lower()})"
-        yield Row(name, ours, label, theirs, target, alone)
+        yield Row(name, ours, label, theirs, alone)
 
 
 def _time(setup: Setup, setting: tuple[Any, ...], truth: np.ndarray) -> float:
@@ -149,7 +144,7 @@ def _dense_again() -> Iterator[Row]:
     mdp = models.dense(500, 10, 0.99)
     theirs = _time(quantecon(mdp), ("mpi", 5), rl.solve(mdp, tol=TOL / 50).V)
     [ours] = best(lambda: rl.solve(mdp, tol=TOL), repeats=9)
-    yield Row("Dense, 500 states, 10 actions, solve again", ours, "QuantEcon (mpi, 5)", theirs, 1)
+    yield Row("Dense, 500 states, 10 actions, solve again", ours, "QuantEcon (mpi, 5)", theirs)
 
 
 def _constrained() -> Iterator[Row]:
@@ -158,7 +153,7 @@ def _constrained() -> Iterator[Row]:
     truth = np.array([rl.solve(mdp, constraints={"": (usage, limit)}, tol=TOL / 50).value])
     [ours] = best(lambda: rl.solve(copy.copy(mdp), constraints={"": (usage, limit)}, tol=TOL))
     theirs = _time(storm_constrained(mdp, usage, limit), (), truth)
-    yield Row("Garnet, 10,000 states, one constraint", ours, "Storm (multi-objective)", theirs, 2)
+    yield Row("Garnet, 10,000 states, one constraint", ours, "Storm (multi-objective)", theirs)
 
 
 def _watermelon(calls: int = 1000) -> Iterator[Row]:

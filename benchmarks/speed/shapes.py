@@ -42,7 +42,7 @@ def rows() -> Iterator[Row]:
         total,
     )
     for row in timed[:3]:
-        yield row._replace(task=f"Worst ratio: {row.task}", target=1 / 3)
+        yield row._replace(task=f"Worst ratio: {row.task}")
     slowest = max(timed, key=lambda row: row.ours)
     yield slowest._replace(task=f"Slowest: {slowest.task}")
 

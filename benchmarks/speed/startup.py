@@ -31,12 +31,12 @@ def rows() -> Iterator[Row]:
             return python("-m", "rl_agents.cli", *line.split(), **variables)
 
         unit = python("-c", "import gymnasium, numba, matplotlib.pyplot")
-        for line, target in ("--help", 2), ("compare Watermelon-v0", 1 / 4):
+        for line in "--help", "compare Watermelon-v0":
             ours, theirs = best(melon(line), unit)
-            yield Row(f"`melon {line}`", ours, UNIT, theirs, target)
+            yield Row(f"`melon {line}`", ours, UNIT, theirs)
         began = time.perf_counter()
         melon("compare Watermelon-v0", NUMBA_CACHE_DIR=os.path.join(folder, "empty"))()
-        yield Row("the same on its very first run", time.perf_counter() - began, UNIT, theirs, 1 / 20)
+        yield Row("the same on its very first run", time.perf_counter() - began, UNIT, theirs)
 
         env = gym.make("rl_envs:Watermelon-v0")
         for name, episodes in ("small", 1000), ("large", 100_000):

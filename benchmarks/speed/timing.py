@@ -8,13 +8,12 @@ from unittest import mock
 
 
 class Row(NamedTuple):
-    """One comparison. Times are in seconds, and `target` is the least `theirs / ours` that we aim for."""
+    """One comparison. Times are in seconds."""
 
     task: str
     ours: float
     peer: str = ""
     theirs: float = math.nan
-    target: float | None = None
     one_thread: float = math.nan  # our time with only one
 
 

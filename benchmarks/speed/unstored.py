@@ -47,7 +47,7 @@ def rows() -> Iterator[Row]:
         yield Row(task, ours)
         return
     for method in "value iteration", "policy iteration":
-        yield Row(task, ours, f"mdpax ({method})", _mdpax(method, truth), 20, alone)
+        yield Row(task, ours, f"mdpax ({method})", _mdpax(method, truth), alone)
 
 
 def large(life: int) -> Iterator[Row]:

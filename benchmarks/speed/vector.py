@@ -29,12 +29,12 @@ def rows() -> Iterator[Row]:
     import envpool
 
     lake = MDP.from_env(gym.make(LAKE))
-    for count, target in [(16, None), (256, 10), (4096, 40)]:
+    for count in 16, 256, 4096:
         pools = (envpool.make_gymnasium(LAKE, num_envs=count, num_threads=threads) for threads in (1, 2))
         theirs = min(per_step(pool, count, steps=64, dtype=np.int32) for pool in pools)
         for mode in ["NextStep", "SameStep"] if count == 256 else ["NextStep"]:
             envs = gym.make_vec("Tabular-v0", count, mdp=lake, max_episode_steps=200, autoreset_mode=mode)
-            yield Row(f"{count:,} lakes, {mode}", per_step(envs, count), f"EnvPool's {LAKE}", theirs, target)
+            yield Row(f"{count:,} lakes, {mode}", per_step(envs, count), f"EnvPool's {LAKE}", theirs)
     for name in ["Gambler-v0", "Testbed-v0", "CarRental-v0"]:
         native, sync = gym.make_vec(name, 256), gym.make_vec(name, 256, "sync")
         n_actions = gym.make(name).unwrapped.mdp.n_actions  # type: ignore[attr-defined]

@@ -59,7 +59,7 @@ def line_up(env: Any) -> LineUp:
     if stand_in(env) is None:  # its own `step` is a hundred times slower
         return LineUp(CONTROL[find_model(env) is None :], 30_000, 5)
     if (mdp := find_model(env)) is None:
-        return LineUp(CHANGING, 10_000, 50)
+        return LineUp(CHANGING, 10_000, 50, log=False)
     if n_actions == 1:
         return LineUp(PREDICTION, min(500 * n_states, 100_000), 100)
     if (pairs := n_states * n_actions) <= 10:  # a seed's wrong action is a large gap, so a mean takes many
@@ -67,4 +67,4 @@ def line_up(env: Any) -> LineUp:
     sweeps = (time_limit(env) or 1) if mdp.gamma == 1 else 1000
     if mdp.n_outcomes * sweeps > 5 * 10**7:  # scoring then takes most of the time
         return LineUp(CONTROL, 300_000, 4)
-    return LineUp(CONTROL, min(5000 * pairs, 1_000_000), 20 if pairs < 1000 else 10)
+    return LineUp(CONTROL, min(5000 * pairs, 1_000_000), 20 if pairs < 400 else 10 if pairs < 4000 else 6)
