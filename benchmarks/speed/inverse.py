@@ -34,16 +34,8 @@ class Demonstrations:
         self.reward = self.features @ rng.normal(size=BUMPS)
         P, _ = uneven_grid(side, 0, 1.0).to_arrays(sparse=True)
         self.mdp = mdp = MDP.from_arrays(P, self.reward, start=np.full(side**2, 1 / side**2))
-        self.truth = rl.solve(mdp, horizon=HORIZON, temperature=1).probabilities  # type: ignore[attr-defined]
-        # All episodes at once, which `collect` cannot do for a policy that changes by step.
-        states, actions = [rng.integers(side**2, size=EPISODES)], []
-        for policy in self.truth:
-            actions.append(rng.multinomial(1, policy[states[-1]]).argmax(axis=1))
-            states.append(rng.multinomial(1, P[states[-1] * 4 + actions[-1]].toarray()).argmax(axis=1))
-        self.paths, size = np.transpose(states), EPISODES * HORIZON
-        steps = self.paths[:, :-1].ravel(), np.transpose(actions).ravel(), np.full(size, np.nan)
-        ends = self.paths[:, 1:].ravel(), np.zeros(size, bool)
-        self.log = rl.Log(mdp.states, mdp.actions, np.arange(0, size + 1, HORIZON), *steps, *ends)
+        soft: Any = rl.solve(mdp, horizon=HORIZON, temperature=1)
+        self.truth, self.log = soft.probabilities, rl.collect(mdp, soft, episodes=EPISODES, seed=0)
 
     def fit(self) -> rl.InferredReward:
         return rl.inverse_rl(self.mdp, self.log, self.features, horizon=HORIZON)
@@ -126,7 +118,8 @@ def _peer(shown: Demonstrations, P: np.ndarray) -> Any:
     net = BasicRewardNet(env.observation_space, env.action_space, use_action=False, hid_sizes=[])
     for weights in net.parameters():
         torch.nn.init.zeros_(weights)
-    visits = np.bincount(shown.paths.ravel(), minlength=shown.mdp.n_states) / EPISODES
+    states = np.append(shown.log.state, shown.log.next_state[shown.log.offsets[1:] - 1])
+    visits = np.bincount(states, minlength=shown.mdp.n_states) / EPISODES
     return MCEIRL(
         visits, env, net, np.random.default_rng(0), optimizer_kwargs={"lr": RATE}, log_interval=None
     )

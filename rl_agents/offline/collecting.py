@@ -31,7 +31,7 @@ def collect(
     The log numbers states and actions as the environment does, and takes a model's labels.
 
     - `env`: an environment, its id or a model.
-    - `policy`: any form that `evaluate` takes.
+    - `policy`: any form that `evaluate` takes. One with a horizon truncates its episodes there.
     - `episodes`: how many to run.
     - `seed`: seeds the environment and the policy's draws.
     - `max_steps`: truncates episodes. With neither that nor a time limit, a million steps are an error.
@@ -47,6 +47,8 @@ def collect(
     elif not isinstance(env, gym.Env):
         env = gym.make("Tabular-v0", mdp=model_of(env), max_episode_steps=limit)
     behaviour = Behaviour(env, policy)
+    if (schedule := behaviour.policy.schedule) is not None:
+        limit = min(limit or len(schedule), len(schedule))
     env_seed, own_seed = np.random.SeedSequence(seed).spawn(2)
     uniform = np.random.default_rng(own_seed).random
     observations, actions = behaviour.domain.numberings()
@@ -55,13 +57,13 @@ def collect(
     offsets = [0]
     for episode in range(episodes):
         observation, info = env.reset(seed=None if episode else int(env_seed.generate_state(1)[0]))
-        state, over = observations.number(observation), False
+        state, length, over = observations.number(observation), 0, False
         while not over:
-            action, probability = behaviour.choose(state, info, uniform())
+            action, probability = behaviour.choose(state, length, info, uniform())
             observation, reward, terminated, truncated, info = env.step(actions.element(action))
             next_state = observations.next_number(observation, terminated, state)
             steps.append((state, action, float(reward), next_state, bool(terminated), probability))
-            state, length = next_state, len(steps) - offsets[-1]
+            state, length = next_state, length + 1
             over = terminated or truncated or length == limit
             if endless and length == MAX_EPISODE_STEPS and not over:
                 raise ValueError(f"an episode has not ended in {length:,} steps: cut it with max_steps")
@@ -82,17 +84,17 @@ class Behaviour:
         self.domain = domain = Domain.of_env(env)
         check_size(*domain.shape)
         self.legal = np.ones(domain.shape, bool) if domain.legal is None else domain.legal.copy()
-        self._policy, self._masks_bind = PolicyTable(policy, domain).stationary(), masks_bind(env)
+        self.policy, self._masks_bind = PolicyTable(policy, domain), masks_bind(env)
         self._choices: dict[Any, tuple[list[float], list[tuple[int, float]]]] = {}
 
-    def choose(self, state: int, info: dict[str, Any], uniform: float) -> tuple[int, float]:
+    def choose(self, state: int, step: int, info: dict[str, Any], uniform: float) -> tuple[int, float]:
         """An action and its probability."""
         mask = info.get("action_mask") if self._masks_bind else None
-        key = state if mask is None else (state, np.asarray(mask).tobytes())
+        key = state, self.policy.schedule is None or step, mask is None or np.asarray(mask).tobytes()
         if key not in self._choices:
             if mask is not None and np.shape(mask) == self.legal[state].shape and np.any(mask):
                 self.legal[state] = mask
-            shares = self._policy.row(state, self.legal[state])
+            shares = self.policy.row(state, self.legal[state], step)
             possible = np.flatnonzero(shares)
             choices = list(zip(possible.tolist(), shares[possible].tolist(), strict=True))
             self._choices[key] = np.cumsum(shares[possible[:-1]]).tolist(), choices

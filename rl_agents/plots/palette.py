@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-COLOURS, EXACT = (
-    255,
-    24,
-)  # in all, and those of the largest areas. A GIF keeps the last number for "unchanged"
+COLOURS = 255  # a GIF keeps the last number for "unchanged"
+EXACT = 24  # of them are those of the largest areas
 
 
 def packed(frame: np.ndarray) -> np.ndarray:

@@ -83,13 +83,10 @@ def _values(source: Any, domain: Domain, wants_Q: bool) -> tuple[np.ndarray | No
     """V and Q, either of which may be missing."""
     if hasattr(source, "V"):
         V = _table(source, "V", domain)
-        Q = (
-            source._ranking()
-            if isinstance(source, Learner)
-            else getattr(source, "Q", None)
-            if wants_Q
-            else None
-        )
+        if isinstance(source, Learner):
+            Q = source._ranking()
+        else:
+            Q = getattr(source, "Q", None) if wants_Q else None
         return V, None if Q is None else _masked(_table(source, "Q", domain, Q), domain)
     if has_network(source):
         own = predicting(source, domain, True).domain

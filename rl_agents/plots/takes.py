@@ -20,7 +20,6 @@ from rl_agents.plots.reading import Followed
 from rl_agents.plots.subjects import FiniteSubject, Subject
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.functions import of_observation
-from rl_agents.policies.labelled import as_probabilities
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.problems import masks_bind
 from rl_agents.spaces import Numbering, is_box
@@ -167,11 +166,11 @@ def play(
     for step in range(steps):
         if read is None:
             shares = ask(observation) if ask else np.ones(actions.size)
-        elif read.schedule is not None:
-            shares = as_probabilities(read.schedule[step, [state]], actions.size)[0]
         else:
             mask = info.get("action_mask") if binds else None
-            shares = read.row(state, np.ones(actions.size, bool) if mask is None else np.asarray(mask, bool))
+            shares = read.row(
+                state, np.ones(actions.size, bool) if mask is None else np.asarray(mask, bool), step
+            )
         action = int(random.choice(actions.size, p=shares / shares.sum()))
         observation, reward, terminated, truncated, info = env.step(actions.element(action))
         state, total = states and states.next_number(observation, terminated, state), total + float(reward)

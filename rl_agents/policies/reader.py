@@ -65,10 +65,12 @@ class PolicyTable:
             faults |= masked.any(axis=1)
         return faults if domain.terminal is None else faults & ~domain.terminal
 
-    def row(self, state: int, legal: np.ndarray) -> np.ndarray:
+    def row(self, state: int, legal: np.ndarray, step: int = 0) -> np.ndarray:
         """The probabilities in a state that has been reached, and whose `legal` actions are now known."""
         shares, source = self.table[state], self.source
-        if self.domain.advised is None and (source.adapts or source.predicts) and not legal.all():
+        if self.schedule is not None:
+            shares = as_probabilities(self.schedule[step, [state]], len(shares))[0] * shares.any()
+        elif self.domain.advised is None and (source.adapts or source.predicts) and not legal.all():
             shares = self._read(np.array([state]), legal[None], legal[None])[0]
         if not shares.any() or shares[len(legal) :].any() or shares[: len(legal)][~legal].any():
             raise self._error([state], shares, legal)

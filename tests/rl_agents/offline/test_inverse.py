@@ -214,3 +214,16 @@ def test_a_log_without_rewards(tmp_path):
     for use in estimate, improve, rl.fit_mdp, rl.QLearning(MELON).replay:
         with pytest.raises(ValueError, match="needs rewards"):
             use(log)
+
+
+def test_a_plan_with_a_deadline_is_collected_step_by_step_and_recovered():
+    env = gym.make("RiverSwim-v0", n=3)
+    soft = rl.solve(env, horizon=6, temperature=0.3)
+    log = rl.collect(env, soft, episodes=3000, seed=0)
+    assert set(log.lengths) == {6}
+    assert log.probability.tolist() == soft.probabilities[log.times, log.state, log.action].tolist()
+    found = rl.inverse_rl(env, log, horizon=6)
+    assert np.abs(found.probabilities - soft.probabilities)[log.times, log.state].mean() < 0.01
+    plan = rl.solve(env, horizon=6)
+    log = rl.collect(env, plan, episodes=50, seed=0)
+    assert log.action.tolist() == plan.policy[log.times, log.state].tolist()
