@@ -187,7 +187,7 @@ def _conflict(before: dict[str, Any], now: dict[str, Any]) -> str | None:
     """Why the settings `now` are neither those from `before` nor an addition to them."""
     changed = [key for key in now | before if key not in GROWING and before.get(key) != now.get(key)]
     if changed or ("envs" in before) != ("envs" in now):
-        return f"other {', '.join(changed or ['envs'])}"
+        return f"other {', '.join(changed or ['envs'])}".replace("checkpoints", "checkpoints or budget")
     if now["seeds"][: len(before["seeds"])] != before["seeds"]:
         return f"it has {len(before['seeds']):,} seeds, and more can only follow those"
     for key in "agents", "envs":

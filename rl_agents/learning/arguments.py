@@ -36,7 +36,9 @@ documented_linear = explaining(f"""{GLOSSARY}
       `Aggregation(groups)`, an (S, d) array or an `Encoding`. A Box gets tile coding by default, or a
       table with `Bins(n)`.
     - `initial`: the values to start from: one number, or a whole table or array of weights. On a Box,
-      "optimistic" gives control what the first reward would add up to if it went on, and at least 0.
+      "optimistic" gives control what the first reward other than 0 would add up to, and at least 0.
+    - `alpha`: the step size: a number above 0 and up to 1, or a schedule such as `Harmonic(20)`. With
+      features it is divided by their greatest squared length: for a book's 0.01 with 4 active, give 0.04.
     - `behaviour`: a policy to follow instead, whose steps are corrected by importance sampling. It must
       take every action that `policy` takes.
 """)

@@ -53,7 +53,8 @@ class Usual(NamedTuple):
     when: str = "overlapping"  # which of the features' `Traits` calls for the second
 
     def __repr__(self) -> str:
-        return f"<{self.table!r}, or with features {self.linear!r}>"
+        where = "on a Box" if self.when == "on_box" else f"with {self.when} features"
+        return f"<{self.table!r}, or {where} {self.linear!r}>"
 
 
 LINEAR_ALPHA = Harmonic(300, start=0.4)  # counted for each weight, so rare features keep learning

@@ -5,12 +5,9 @@ from typing import Any
 import numpy as np
 
 from rl_agents.learning.engine.learner import Learner
-from rl_agents.learning.engine.run import as_masks
 from rl_agents.learning.parts.learned_model import LearnedModel
 from rl_agents.learning.parts.pooling import pooled_chances
 from rl_agents.planning import solve
-from rl_agents.policies.labelled import Source
-from rl_agents.policies.sb3 import steps_taken
 from rl_envs import MDP
 
 MAX_GAMMA = 0.9999  # a model from few steps may have loops whose undiscounted value is infinite
@@ -29,44 +26,11 @@ class ModelBased(Learner):
         Q.flags.writeable = False
         return Q
 
-    @property
-    def policy(self) -> np.ndarray:
-        """(S,) greedy legal actions, or (T, S) with a horizon."""
-        if not self._horizon:
-            return super().policy
+    def _greedy_by_step(self) -> np.ndarray:
         (known, planned), first_legal = self._planned()[1], self._legal(slice(None)).argmax(axis=1)
-        policy = np.tile(first_legal, (self._horizon, 1))
+        policy = np.tile(first_legal, (self._horizon or 1, 1))
         policy[:, known] = planned
         return policy
-
-    def predict(
-        self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = True,
-        action_masks: Any = None,
-    ) -> tuple[np.ndarray, Any]:
-        """Stable-Baselines3's `predict`.
-
-        - `observation`, `deterministic`, `action_masks`: as for `Learner.predict`.
-        - `state`, `episode_start`: with a horizon they count the steps, as for `Solution.predict`.
-        """
-        if not (self._horizon and deterministic):
-            return super().predict(observation, state, episode_start, deterministic, action_masks)
-        states, policy = self._asked(observation)[0], self.policy
-        step = steps_taken(states, state, episode_start)
-        actions = policy[np.minimum(step, len(policy) - 1), states]
-        if action_masks is not None:  # where the plan's action is masked, take the best legal first action
-            legal = as_masks(action_masks, (*states.shape, self.shape[1]))
-            allowed = legal[np.arange(len(legal)), actions.ravel()]
-            actions = np.where(allowed, actions.ravel(), self._greedy(states.ravel(), legal)).reshape(
-                states.shape
-            )
-        return self.run.actions.elements(actions), (step + 1,)
-
-    def _source(self, deterministic: bool = True) -> Source:
-        return Source.fixed(self._domain, self.policy) if self._horizon else super()._source(deterministic)
 
     def _tables_by_step(self, horizon: int) -> np.ndarray:
         if horizon * self.seen.legal.size > MAX_ENTRIES:

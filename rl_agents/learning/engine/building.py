@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from rl_agents.learning.defaults import Traits, Usual
+from rl_agents.learning.engine.core import OPTIONAL
 from rl_agents.learning.engine.run import Env, Run
 from rl_agents.learning.features.finite import Basis, basis_of
 from rl_agents.learning.features.kinds import Aggregation, Bins, Features, TileCoding
@@ -53,6 +54,7 @@ class RuleBuilder(RemembersArguments):
 
     needs_table = True  # false where the rule changes its values only through its step size or traces
     _kind_of_run = Run
+    _horizon: int | None = None  # T, where `policy` is (T, S)
     _usual_features: Any = TileCoding()  # on a Box
 
     def __init__(
@@ -102,16 +104,24 @@ class RuleBuilder(RemembersArguments):
         """Learn by a rule. A constructor calls this last.
 
         - `rule`: an instance of a class decorated with `@rule`.
-        - `horizon`: end each episode after so many steps; 0 leaves that to the environment.
+        - `horizon`: end each episode after so many steps; 0 leaves that to the environment. With a horizon
+          T, a rule that has its own `act` may have a (T, S, A) `Q`, and `policy` is then (T, S).
         - `memory`: how many of an episode's latest steps the rule looks back on; by default all. With
           features on a Box, the number of an earlier state is given to another.
         """
         if not hasattr(rule, "start_state"):
             raise TypeError(f"{type(rule).__name__} is no rule: decorate its class with @rule")
-        for name, shape in ("Q", self.shape), ("V", self.shape[:1]):
+        if (
+            getattr(getattr(rule, "Q", None), "shape", None) == (horizon, *self.shape)
+            and type(rule).act is not OPTIONAL["act"]
+        ):
+            self._horizon = horizon
+        steps = (horizon,) if self._horizon else ()
+        for name, shape in ("Q", steps + self.shape), ("V", self.shape[:1]):
             values = getattr(rule, name, None)
             if not (values is None or isinstance(values, LinearValues) or np.shape(values) == shape):
-                raise ValueError(f"the rule's {name} must have shape {shape}")
+                by_step = ", or (T, S, A) with use(rule, horizon=T) and an `act` of its own" * (name == "Q")
+                raise ValueError(f"the rule's {name} must have shape {shape}{by_step}")
         self.run.use(rule, horizon, memory)
 
     def table(self, initial: Any = 0.0, shape: tuple[int, ...] | None = None) -> Any:

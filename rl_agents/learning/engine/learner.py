@@ -52,7 +52,6 @@ class Learner(Readout):
     """
 
     _resolved: Mapping[str, Any] = {}  # what a subclass chose for arguments that were left to it
-    _horizon: int | None = None  # T, where `policy` is (T, S)
 
     def learn(
         self,
@@ -144,10 +143,9 @@ class Learner(Readout):
         - `seed`: settles that environment's first reset.
         """
         env, seed = env or copy.deepcopy(self.env), None if seed is None else checks.integer("seed", seed, 0)
-        scores = self.policy if self._horizon else self._scores()
-        return rollouts.greedy_returns(
-            self.run, scores, bool(self._horizon), self._features, env, episodes, seed
-        )
+        by_step = (schedule := self._schedule()) is not None
+        scores = schedule if by_step else self._scores()
+        return rollouts.greedy_returns(self.run, scores, by_step, self._features, env, episodes, seed)
 
     def save(self, path: FileName) -> None:
         """Write all that `rl_agents.load` needs to carry on as if nothing had happened.

@@ -164,6 +164,9 @@ class Predictor(Learner):
                 found[name] = policy.explorer.table
         return found
 
+    def _schedule(self) -> None:
+        return None
+
     def _learned(self) -> Any:
         return self._state_values()
 

@@ -16,6 +16,7 @@ from rl_agents.learning.parts.exploration import Follow
 from rl_agents.learning.parts.randomness import seeded
 from rl_agents.learning.parts.storage import swapped
 from rl_agents.policies.labelled import Labelled, Source
+from rl_agents.policies.sb3 import steps_taken
 from rl_envs.jit import Kernel
 
 
@@ -24,7 +25,10 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     @property
     def Q(self) -> np.ndarray:
-        """(S, A) action values. This is the live table, so copy it to keep it. With features it is a copy."""
+        """(S, A) action values; where they depend on the step, those of the first.
+
+        This is the live table, so copy it to keep it. With features it is a copy.
+        """
         return self._whole(self._action_values())
 
     @Q.setter
@@ -66,12 +70,12 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     @property
     def policy(self) -> np.ndarray:
-        """(S,) greedy legal actions; of equal ones, the first."""
-        return self._greedy(self._every_state(), None)
+        """(S,) greedy legal actions; of equal ones, the first. Where they depend on the step, (T, S)."""
+        return self._greedy_by_step() if self._horizon else self._greedy(self._every_state(), None)
 
     @property
     def probabilities(self) -> np.ndarray:
-        """(S, A) probabilities with which `act` would choose now."""
+        """(S, A) probabilities with which the explorer, and so the usual `act`, would choose now."""
         return self._weigh(self._every_state(), None)
 
     def predict(
@@ -82,22 +86,36 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
         deterministic: bool = True,
         action_masks: Any = None,
     ) -> tuple[np.ndarray, Any]:
-        """Stable-Baselines3's `predict`: the actions, and `state` as it was given.
+        """Stable-Baselines3's `predict`: the actions, and `state`.
 
         - `observation`: one, or a batch.
-        - `state`, `episode_start`: ignored, since a table has no memory.
+        - `state`, `episode_start`: where `policy` is (T, S) they count the steps, as for a `Solution`.
         - `deterministic`: greedy if true, and otherwise drawn as `act` would draw.
         - `action_masks`: the legal actions for each observation. By default, those last seen there.
         """
         states, features = self._asked(observation)
         rows = states.ravel()
         legal = None if action_masks is None else as_masks(action_masks, (*states.shape, self.shape[1]))
-        if deterministic:
+        if deterministic and (schedule := self._schedule()) is not None:
+            step = steps_taken(states, state, episode_start)
+            actions, state = schedule[np.minimum(step, len(schedule) - 1), states].ravel(), (step + 1,)
+            if legal is not None:  # where that action is masked, take the best legal first action
+                actions = np.where(legal[np.arange(len(rows)), actions], actions, self._greedy(rows, legal))
+        elif deterministic:
             actions = self._greedy(rows, legal, features)
         else:
             chances = self._weigh(rows, legal, features=features).cumsum(axis=1)
             actions = (chances > self._spare_random.random((len(rows), 1)) * chances[:, -1:]).argmax(axis=1)
         return self.run.actions.elements(actions.reshape(states.shape)), state
+
+    def _schedule(self) -> np.ndarray | None:
+        """`policy`, if it is (T, S) actions. A subclass may have made it so."""
+        if not self._horizon and type(self).policy is Readout.policy:
+            return None
+        return policy if np.ndim(policy := self.policy) == 2 else None
+
+    def _greedy_by_step(self) -> np.ndarray:
+        return np.where(self._legal(slice(None)), self.rule.Q, -np.inf).argmax(axis=2)
 
     def _asked(self, observations: Any) -> tuple[np.ndarray, FeatureRows | None]:
         """Their states, and on a Box with no table their features instead."""
@@ -123,8 +141,11 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     def _action_values(self) -> Any:
         if not hasattr(self.rule, "Q"):
-            raise AttributeError(f"{type(self).__name__} learns V only; MonteCarloPrediction learns Q too")
-        return self.rule.Q
+            cause = (
+                "learns V only; MonteCarloPrediction learns Q too" if hasattr(self.rule, "V") else "has no Q"
+            )
+            raise AttributeError(f"the rule of {type(self).__name__} {cause}")
+        return self.rule.Q[0] if self._horizon else self.rule.Q
 
     def _state_values(self) -> Any:
         return getattr(self.rule, "V", None)
@@ -165,6 +186,8 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
         return tables if masks is None else tables._replace(masks=masks.copy())  # writable, like `legal`
 
     def _source(self, deterministic: bool = True) -> Source:
+        if deterministic and (schedule := self._schedule()) is not None:
+            return Source.fixed(self._domain, schedule)
         own = self._domain._replace(legal=None, advised=None)  # it knows its masks itself
         return Source(own, self._greedy if deterministic else self._weigh, adapts=True, predicts=True)
 
@@ -197,7 +220,7 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
 
     def _behaviour(self) -> tuple[Policy, Any]:
         """How the rule explores, and the table that it explores by."""
-        return self.rule.policy, self._scores()
+        return self.rule.policy, self.rule.Q[self.seen.clock["length"]] if self._horizon else self._scores()
 
     @cached_property
     def _spare_random(self) -> np.random.Generator:

@@ -74,7 +74,7 @@ def _listed(table: np.ndarray, n_states: int) -> Basis:
     if not (shaped and np.isfinite(table).all() and table.any()):
         raise ValueError(
             f"an array of features must have {n_states} rows of finite numbers, one for each state and not "
-            f"all 0, but this is {table.dtype} of shape {table.shape}"
+            f"all 0, but this is {table.dtype} of shape {table.shape}. Each action gets weights of its own"
         )
     table = table.astype(float)
     index = np.argsort(table == 0, axis=1, kind="stable")[:, : np.count_nonzero(table, axis=1).max()]

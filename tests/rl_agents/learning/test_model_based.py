@@ -1,6 +1,7 @@
 """The learners that plan their exploration."""
 
 import math
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -141,3 +142,37 @@ def test_scores_that_would_mean_nothing_are_refused():
         rl.compare("FrozenLake-v1", {"Q": rl.QLearning}, steps=10, average=True)
     with pytest.raises(ValueError, match="before it changed"):
         rl.compare("BlockingMaze-v0", {"Q": rl.QLearning}, steps=10, rollouts=1)
+
+
+@rl.rule
+class ByStepRule(NamedTuple):
+    Q: np.ndarray
+    policy: rl.Policy
+
+    def act(self, state):
+        return self.policy.choose(self.Q[self.policy.seen.clock.length], state)
+
+    def update(self, state, action, reward, next_state, terminated):
+        pass
+
+
+class Overriding(rl.QLearning):
+    @property
+    def policy(self):
+        return rl.solve(self.env, horizon=20).policy
+
+
+def test_a_users_policy_that_depends_on_the_step_is_followed_everywhere():
+    env = gym.make("RiverSwim-v0", max_episode_steps=20)
+    best, agent = rl.solve(env, horizon=20), rl.Learner(env, seed=0)
+    rule = ByStepRule(np.eye(2)[best.policy], agent.exploring(rl.Greedy()))
+    with pytest.raises(ValueError, match="horizon=T"):
+        agent.use(rule)
+    agent.use(rule, horizon=20)
+    assert agent.Q.tolist() == rule.Q[0].tolist()
+    for each in agent, Overriding(env):
+        assert each.policy.tolist() == best.policy.tolist()
+        assert rl.evaluate(env, each, horizon=20).value == pytest.approx(best.value)
+        assert each.greedy_returns(episodes=2000, seed=0).mean() == pytest.approx(best.value, abs=0.3)
+        assert [each.action(0, step) for step in (0, 19)] == ["right", "left"]
+        assert each.predict([0, 0], state=(np.array([0, 19]),))[0].tolist() == [1, 0]
