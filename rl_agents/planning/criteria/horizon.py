@@ -147,7 +147,17 @@ def _steps(
             if not given:
                 actions[state] = action
         error = gamma * error + worst
+        if given and len(policy) == 1 and step > begin and _settled(V, later):
+            return error + worst * (step - begin), tied  # every earlier step would do just the same
     return error, tied
+
+
+@compiled
+def _settled(V: np.ndarray, later: np.ndarray) -> bool:
+    state = 0
+    while state < len(V) and V[state] == later[state]:
+        state += 1
+    return state == len(V)
 
 
 @compiled

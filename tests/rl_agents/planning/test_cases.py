@@ -245,3 +245,12 @@ def test_only_a_long_solve_shows_its_progress(capsys, monkeypatch):
     monkeypatch.setattr("rl_agents.planning.running.PATIENCE", 0)
     rl.value_iteration(env, progress=True)
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-9])
+def test_values_that_settle_before_the_horizon(tol):
+    halving = MDP.from_transitions([("a", "go", "a", 0.5, 1, False), ("a", "go", "end", 0.5, 1, True)])
+    for horizon in 3, 60, 61, 10**4:
+        found = rl.evaluate(halving, "uniform", horizon=horizon, tol=tol)
+        assert abs(found.value - 2 * (1 - 0.5**horizon)) <= found.error_bound <= tol
+        assert found.Q[0, 0] == pytest.approx(found.value)
