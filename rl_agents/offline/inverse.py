@@ -18,7 +18,7 @@ from rl_envs import MDP, checks
 from rl_envs.model.function import NotStored
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InferredReward(SoftSolution):
     """What `inverse_rl` finds: a reward, and its solution at temperature 1, which serves as a policy.
 
@@ -30,6 +30,8 @@ class InferredReward(SoftSolution):
     - `temperature`: 1. Any other would only scale the reward.
     - `reward`: (S, A), in the order of `states` and `actions`. It is 0 where masked or terminal.
     - `weights`: (d,), or a Series by the columns of a DataFrame of features. With no features, `reward`.
+    - `agreement`: the share of the logged actions that are the likeliest under this reward. If it is far
+      below what `fit_policy` would get, the features do not explain the log.
     - `model`: the problem with this reward in place of its own, and the gamma that was used.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
@@ -41,7 +43,11 @@ class InferredReward(SoftSolution):
 
     reward: np.ndarray
     weights: Any
+    agreement: float
     model: MDP = field(repr=False)
+
+    def __repr__(self) -> str:
+        return f"<InferredReward: agrees with {self.agreement:.1%} of the logged actions>\n{self.weights}"
 
 
 def inverse_rl(
@@ -93,7 +99,9 @@ def inverse_rl(
     model = replace(mdp, storage=paid, gamma=gamma)
     best = solve(model, gamma=gamma, horizon=horizon, temperature=1, initial=initial)
     parts: Any = vars(best) | {"method": "Newton's method", "iterations": likelihood.steps}
-    return InferredReward(**parts, reward=reward, weights=weights, model=model)
+    likeliest = best.policy.reshape(counts.shape).argmax(axis=2, keepdims=True)
+    agreement = float(np.take_along_axis(counts, likeliest, 2).sum() / counts.sum())
+    return InferredReward(**parts, reward=reward, weights=weights, agreement=agreement, model=model)
 
 
 def _counts(log: Log, mdp: MDP, horizon: int | None) -> np.ndarray:

@@ -45,7 +45,10 @@ def matched_pairs(log: Log, mdp: MDP) -> np.ndarray:
     ends, goes_on = (_among(move, moves[kind]) for kind in (outcomes.terminated, ~outcomes.terminated))
     refuse(
         shown & ~ends & ~goes_on,
-        lambda step: f" and gets to {log.states[log.next_state[step]]!r}, where that never leads",
+        lambda step: (
+            f" and gets to {log.states[log.next_state[step]]!r}, where that never leads. "
+            "If rows are missing there, give the later ones an episode of their own"
+        ),
     )
     may_end = np.where(shown, ends, np.bincount(pairs, outcomes.terminated, mdp.mask.size)[pair] > 0)
     refuse(

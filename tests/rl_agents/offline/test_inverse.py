@@ -227,3 +227,13 @@ def test_a_plan_with_a_deadline_is_collected_step_by_step_and_recovered():
     plan = rl.solve(env, horizon=6)
     log = rl.collect(env, plan, episodes=50, seed=0)
     assert log.action.tolist() == plan.policy[log.times, log.state].tolist()
+
+
+def test_agreement_shows_how_much_of_the_log_is_explained():
+    env = gym.make("Watermelon-v0")
+    log = rl.collect(env, rl.solve(env), episodes=20, seed=0)
+    assert rl.inverse_rl(env, log).agreement == 1
+    log = rl.collect(env, "uniform", episodes=200, seed=0)
+    found = rl.inverse_rl(env, log)
+    likeliest = found.probabilities.argmax(axis=1)[log.state]
+    assert found.agreement == pytest.approx((likeliest == log.action).mean()) and found.agreement < 0.6
