@@ -4,14 +4,12 @@ import atexit
 import gc
 import io
 import os
-import re
 import sys
 
 import typer
 
 from rl_agents.cli import compare, listing, logs, show, solve, train
-
-OPTIONS = {"one_step=True": "--one-step", "time_format=": "--time-format ", "start=STATE": "--start STATE"}
+from rl_agents.cli.arguments import with_options
 
 app = typer.Typer(
     help="Solve, learn and compare on tabular problems.",
@@ -21,13 +19,6 @@ app = typer.Typer(
 )
 for module in compare, listing, solve, show, train, logs:
     module.register(app)
-
-
-def _with_options(message: str) -> str:
-    """The library's advice names Python's keywords. Name the command line's options instead."""
-    for keyword, option in OPTIONS.items():
-        message = message.replace(keyword, option)
-    return re.sub(r"columns=\{'(\w+)': (?:None|(.+?))(?:, \.\.\.)?\}", r"-c \1=\2", message)
 
 
 def main() -> None:
@@ -46,5 +37,5 @@ def main() -> None:
         if "MELON_TRACEBACK" in os.environ or not (usage or isinstance(error, expected)):
             raise
         message = usage() if usage else str(error) or repr(error)
-        print("melon:", *_with_options(message).split(), file=sys.stderr)
+        print("melon:", *with_options(message).split(), file=sys.stderr)
         sys.exit(2 if usage else 1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +11,8 @@ import typer
 
 if TYPE_CHECKING:
     import gymnasium as gym
+
+OPTIONS = {"one_step=True": "--one-step", "time_format=": "--time-format ", "start=STATE": "--start STATE"}
 
 EnvName = Annotated[
     str, typer.Argument(metavar="ENV", help="An id from `melon list` or Gymnasium, or a model file.")
@@ -61,10 +64,11 @@ def with_table(pairs: list[str] | None, columns: list[str] | None, encoding: str
     return (pairs or []) + [f"{name}={given!r}" for name, given in table.items()]
 
 
-def make_env(name: str, pairs: list[str] | None = None) -> "gym.Env[Any, Any]":
+def make_env(name: str, pairs: list[str] | None = None, *used: str) -> "gym.Env[Any, Any]":
+    """`used` are headings of its table that the command reads besides."""
     from rl_agents.problems import make
 
-    with naming_unused_columns():
+    with naming_unused_columns(*used):
         return make(name, **settings(pairs))
 
 
@@ -78,7 +82,17 @@ def read_policy(name: str, columns: list[str] | None, encoding: str | None, exac
         raise ValueError(f"{name} is no table. For an agent's, run: melon evaluate ENV {name} -o policy.csv")
     ours = "value", "cost", "runner_up", "loss", "changed", "behaviour", "count", "advantage"
     with naming_unused_columns(*ours):
-        return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
+        try:
+            return rl.read_policy(name, exact_labels=exact_labels, **table_options(columns, encoding))
+        except ValueError as error:
+            raise ValueError(with_options(str(error), "--policy-column")) from None
+
+
+def with_options(message: str, column: str = "-c") -> str:
+    """The library's advice names Python's keywords. Name the command line's options instead."""
+    for keyword, option in OPTIONS.items():
+        message = message.replace(keyword, option)
+    return re.sub(r"columns=\{'(\w+)': (?:None|(.+?))(?:, \.\.\.)?\}", rf"{column} \1=\2", message)
 
 
 @contextlib.contextmanager

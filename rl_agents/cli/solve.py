@@ -22,6 +22,7 @@ from rl_agents.cli.arguments import (
     PolicyEncoding,
     make_env,
     read_policy,
+    settings,
     with_table,
 )
 from rl_agents.cli.destination import Destination, Force
@@ -56,6 +57,12 @@ def solve(
     temperature: Annotated[
         float | None, typer.Option(help="Also reward the policy's entropy, by this much for each nat.")
     ] = None,
+    limit: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="HEADING=NUMBER", help="A budget for another column of the model's table; may repeat."
+        ),
+    ] = None,
     tol: Tolerance = 1e-6,
     env_arg: EnvArguments = None,
     column: Columns = None,
@@ -68,17 +75,23 @@ def solve(
     import rl_agents as rl
 
     destination = Destination(output, force) if output else None
-    problem = make_env(env, with_table(env_arg, column, encoding))
-    _report(
-        partial(rl.solve, temperature=temperature),
-        problem,
-        gamma,
-        horizon,
-        average,
-        tol,
-        destination,
-        as_json,
-    )
+    arguments, limits = with_table(env_arg, column, encoding), settings(limit)
+    problem = make_env(env, arguments, *limits)
+    constraints = {name: (_usage(env, arguments, name), most) for name, most in limits.items()}
+    planner = partial(rl.solve, temperature=temperature, constraints=constraints or None)
+    _report(planner, problem, gamma, horizon, average, tol, destination, as_json)
+
+
+def _usage(path: str, arguments: list[str], heading: str) -> Any:
+    """(S, A) means of a column, which the model's reader gives if it takes that for the reward."""
+    from rl_agents.problems import make, model_of
+    from rl_envs.files.tables import is_table
+
+    if not is_table(path):
+        raise ValueError("--limit names a column, so the model must be a table")
+    options: dict[str, Any] = settings(arguments) | {"costs": False}
+    options["columns"] = options.get("columns", {}) | {"reward": heading, "cost": None}
+    return model_of(make(path, **options)).mean_rewards
 
 
 def evaluate(
@@ -130,9 +143,8 @@ def _report(
     as_json: bool,
 ) -> None:
     from rl_agents import PrecisionWarning
-    from rl_agents.policies.variables import headings_of
+    from rl_agents.policies.variables import headings_of, parts_of
     from rl_agents.problems import discount
-    from rl_envs.model.labels import Combinations
 
     gamma = discount(problem, gamma, undiscounted=average or horizon is not None)
     with warnings.catch_warnings(record=True, action="always", category=PrecisionWarning) as caught:
@@ -143,9 +155,9 @@ def _report(
         typer.echo(f"melon: {warning.message}", err=True)
     saved, actions = destination and destination.write(found.save), found._decisions()
     costs = found._domain.costs
-    variables = headings_of(found.states) if isinstance(found.states, Combinations) else []
+    variables = headings_of(found._domain)
     measure, sign = ("cost", -1) if costs else ("value", 1)
-    temperature = getattr(found, "temperature", None)
+    temperature, prices, usage = (getattr(found, name, {}) for name in ("temperature", "prices", "usage"))
 
     if as_json:
         fields = {
@@ -159,6 +171,7 @@ def _report(
         }
         fields |= {"cost": finite(0.0 - found.value)} if costs else {}
         fields |= {"temperature": temperature} if temperature else {}
+        fields |= {"usage": usage, "prices": prices} if usage else {}
         fields |= {"variables": variables} if variables else {}
         print(json.dumps(fields | ({"saved": str(saved)} if saved else {}), default=_plain))
         return
@@ -169,9 +182,8 @@ def _report(
     for state, value, action in islice(zip(found.states, found.V, actions, strict=True), count):
         idle = "(none given)" if math.isnan(value) else "(terminal)"
         shown = "unknown" if math.isnan(value) else f"{sign * value:z.{digits}f}"
-        rows.append(
-            (*map(_text, state if variables else [state]), shown, idle if action is None else _text(action))
-        )
+        parts = parts_of(state, len(variables)) if variables else [state]
+        rows.append((*map(_text, parts), shown, idle if action is None else _text(action)))
     *left, middle, _ = (max(map(len, column)) for column in zip(*rows, strict=True))
     line = "  ".join([*(f"{{:{width}}}" for width in left), f"{{:>{middle}}}", "{}"])
     print("\n".join(line.format(*row) for row in rows))
@@ -181,9 +193,11 @@ def _report(
     criterion += [f"with entropy at temperature {temperature:.15g}"] if temperature else []
     value = "unknown, as the start is" if math.isnan(found.value) else f"{sign * found.value:z.{digits}f}"
     print(f"\n{measure.capitalize()} from the start: {value} ({', '.join(criterion)})")
+    for name, used in usage.items():
+        print(f"{_text(name)}: {used:,.6g} used; each further unit would be worth {prices[name]:,.6g}")
     print(f"Solver's error at most {found.error_bound:.1e}, by {found.method}, if the model is exact")
     if problem.spec.id == "Tabular-v0":  # a model file
-        print("A model fitted to a log is not, and can promise far too much: see melon improve")
+        print("If it was fitted to a log it is not, and can promise far too much: see melon improve")
     if saved:
         print(f"Saved: {saved}")
 
@@ -196,5 +210,6 @@ def _text(label: Any) -> str:
     from rl_envs.checks import listing
 
     if isinstance(label, dict):
-        return listing([f"{_text(action)} {100 * share:.3g}%" for action, share in label.items()], most=6)
+        shares = {action: f"{100 * p:.3g}%" if p >= 1e-4 else "<0.01%" for action, p in label.items()}
+        return listing([f"{_text(action)} {share}" for action, share in shares.items()], most=6)
     return printable(label)

@@ -50,8 +50,9 @@ def solve(
     The Solution's V is within its `error_bound` of the optimum, and of its policy's own values. With a
     horizon, the policy has a row for each step.
 
-    - `constraints`: {name: (usage, limit)}, where usage is (S, A). The expected sum of each usage from the
-      start, discounted or averaged like the reward, may not pass its limit. Gives a ConstrainedSolution.
+    - `constraints`: {name: (usage, limit)}, where usage is (S, A), {action: amount}, a function of the
+      state's and action's labels, or a pandas object by those. The expected sum of each usage from the start,
+      discounted or averaged like the reward, may not pass its limit. Gives a ConstrainedSolution.
     - `temperature`: each step also earns this times the entropy of the policy's choice, in nats. Gives a
       SoftSolution, whose `probabilities` are the softmax of Q / temperature.
 

@@ -26,13 +26,14 @@ class Domain(NamedTuple):
     named: bool = True  # false if the labels are only the elements of the spaces
     observed: bool = True  # whether the states' positions are an environment's observations
     costs: bool = False  # whether tables show values as costs
+    layout: Any = None  # it may name the parts of the states
 
     @classmethod
     def of_model(cls, mdp: MDP, env: Any = None) -> "Domain":
         """`env` is the environment that the model came from, if any."""
         advised = toy_text.advised_masks(describe(env)) if isinstance(env, gym.Env) else None
         legal = mdp.mask if mdp.masked else None
-        return cls(mdp.states, mdp.actions, legal, mdp.terminal, advised, costs=mdp.costs)
+        return cls(mdp.states, mdp.actions, legal, mdp.terminal, advised, costs=mdp.costs, layout=mdp.layout)
 
     @classmethod
     def of_env(cls, env: gym.Env[Any, Any]) -> "Domain":

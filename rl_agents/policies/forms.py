@@ -68,7 +68,7 @@ def source_of(policy: PolicyLike, domain: Domain, deterministic: bool, horizon: 
         return Source.fixed(policy.domain, _checked_array(policy, policy.domain, None))
     if hasattr(policy, "iloc"):
         policy = _from_pandas(policy)
-    policy = by_variables(policy, domain.states)
+    policy = by_variables(policy, domain)
     if isinstance(policy, Mapping):
         return _from_mapping(policy, domain)
     if isinstance(policy, list) and policy and all(isinstance(step, Mapping) for step in policy):

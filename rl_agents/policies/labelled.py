@@ -125,7 +125,7 @@ class Labelled:
             with np.errstate(invalid="ignore"):
                 loss = np.where(runner_up < 0, np.nan, Q[every, action] - Q[every, runner_up])
 
-        frame = pd.DataFrame(state_columns(states, state, column))
+        frame = pd.DataFrame(state_columns(self._domain, state, column))
         frame = frame.assign(action=column("action", actions, action), **numbers)
         if runner_up is not None:
             frame = frame.assign(runner_up=column("action", actions, runner_up), loss=loss)
@@ -133,7 +133,7 @@ class Labelled:
             return frame
         if not mixed:
             frame, step = frame.reindex(range(steps * len(states))), np.repeat(np.arange(steps), len(states))
-            for heading, cells in state_columns(states, np.tile(every, steps), column).items():
+            for heading, cells in state_columns(self._domain, np.tile(every, steps), column).items():
                 frame[heading] = cells
             frame["action"] = column("action", actions, np.where(idle, -1, source.schedule).ravel())
         frame.insert(0, "step", step)

@@ -128,6 +128,8 @@ class Columns:
             raise ValueError(
                 f"there is no column {name!r}. {_listing(headings)}, and the table needs "
                 f"{', '.join(self.required)}. Map ours to yours with columns={{{name!r}: HEADING, ...}}"
+                + ". If the amounts are costs, map cost and not reward"
+                * (name == "reward")
             )
 
 

@@ -1,5 +1,6 @@
 """Models as tables, with a row for each outcome."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from rl_envs.files import cells
 from rl_envs.files.atomic import FileName
 from rl_envs.files.headings import Columns, Headings
 from rl_envs.files.tables import frame_table, label_column, read_table, write_table
+from rl_envs.layouts import MAX_CELLS, Variables
 from rl_envs.model import constructors
 from rl_envs.model.constructors import Arguments, Build, Built
 from rl_envs.model.labels import Labels, in_order
@@ -81,11 +83,22 @@ def _from_table(build: Build[Built], table: "Table", exact: bool, sort: bool, op
         options["gamma"] = _stated(table, "gamma", np.zeros_like(state)).get(0)
     if options.get("start") is None and (start := _stated(table, "start_probability", state)):
         options["start"] = {states[number]: share for number, share in start.items()}
+    if len(headings := table.headings["state"]) > 1 and "layout" not in options:
+        options["layout"] = _variables(headings, states)
     columns = state, action, next_state, *amounts, terminated, spread
     try:
         return build(**listed(columns, states, actions, False, options))
     except ValueError as error:
         raise ValueError(f"{table.source}: {error}") from None
+
+
+def _variables(headings: Sequence[Any], states: Labels) -> Variables | None:
+    """The state's columns as named variables, if a table with those columns would read back alike."""
+    parts = zip(*(label for label in states if isinstance(label, tuple)), strict=True)
+    values = tuple(tuple(in_order(list(dict.fromkeys(part)))) for part in parts)
+    plain = all(cells.part(cells.label(value)) == value for each in values for value in each)
+    fits = plain and len(values) == len(headings) and math.prod(map(len, values)) <= MAX_CELLS
+    return Variables(tuple(map(cells.plain, headings)), values) if fits else None
 
 
 def _stated(table: "Table", name: str, owner: np.ndarray) -> dict[int, float]:

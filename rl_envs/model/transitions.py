@@ -9,6 +9,8 @@ from rl_envs.checks import suggestion
 from rl_envs.model.constructors import COLUMNS, Arguments, as_mask, as_terminal, table_shape
 from rl_envs.model.labels import Labels, as_labels, in_order
 
+OPTIONS = "states", "actions", "gamma", "start", "terminal", "mask", "layout", "costs"
+
 
 def arguments(rows: Iterable[Sequence[Any]], sort: bool, options: Arguments) -> Arguments:
     table = [_padded(number, tuple(row)) for number, row in enumerate(rows, 1)]
@@ -56,6 +58,8 @@ def listed(
 ) -> Arguments:
     """From all seven columns, numbered into `states` and `actions`. What has no rows is masked or ends."""
     state, action, next_state, probability, reward, terminated, spread = columns
+    for name in options.keys() - OPTIONS:
+        raise TypeError(f"there is no option {name!r}: there are {', '.join(OPTIONS)}")
     if options.get("start") is None and options.get("states") is None:
         options = options | {"start": {states[state[0]]: 1}}
     states, (state, next_state) = reordered("state", states, options.get("states"), sort, state, next_state)

@@ -27,6 +27,7 @@ from rl_agents.planning.results import Tables
 from rl_agents.policies.domain import Domain, aligned
 from rl_agents.policies.labelled import as_probabilities
 from rl_envs import MDP, checks
+from rl_envs.model import aligning
 from rl_envs.model.function import NotStored
 
 INNER_SHARE = 1e-3  # of `tol`, for each solve along the way
@@ -51,7 +52,7 @@ class Constraints(NamedTuple):
         usage, acting = np.zeros((len(given), *mdp.mask.shape)), mdp.mask & ~mdp.terminal[:, None]
         for row, (name, (table, _)) in zip(usage, given.items(), strict=True):
             what = f"the usage of {name!r}"
-            table = np.asarray(aligned(what, table, Domain.of_model(mdp)))
+            table = np.asarray(_by_pair(what, table, mdp, acting))
             if table.shape != row.shape or table.dtype.kind not in "biuf":
                 raise ValueError(
                     f"{what} must be numbers of shape {row.shape}, states by actions, "
@@ -64,6 +65,22 @@ class Constraints(NamedTuple):
                 )
         limits = [checks.number(f"the limit of {name!r}", limit) for name, (_, limit) in given.items()]
         return cls(list(given), usage.reshape(len(given), mdp.mask.size), np.array(limits, float))
+
+
+def _by_pair(what: str, usage: Any, mdp: MDP, acting: np.ndarray) -> Any:
+    """From a function of labels, a mapping by action, or a pandas object. An array stays as it is."""
+    if isinstance(usage, Mapping):
+        by_action = aligning.aligned(
+            what, dict.fromkeys(mdp.actions, 0) | dict(usage), ["action"], {"action": mdp.actions}
+        )
+        return np.tile(by_action, (mdp.n_states, 1))
+    if callable(usage):
+        table = np.zeros(acting.shape)
+        table[acting] = [usage(mdp.states[s], mdp.actions[a]) for s, a in np.argwhere(acting).tolist()]
+        return table
+    if hasattr(usage, "iloc") and usage.ndim == 1 and usage.index.nlevels > 1:
+        usage = usage.unstack(fill_value=0)
+    return aligned(what, usage, Domain.of_model(mdp))
 
 
 class ConstrainedOptimum(NamedTuple):

@@ -167,3 +167,12 @@ def test_a_bare_value_outside_the_only_variable_is_named_as_such():
     best = rl.solve(MDP.from_function(stay, 0, 2, variables={"stock": 3}, gamma=0.5))
     with pytest.raises(ValueError, match="stock is 7, not in range"):
         best.action(7)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_a_layouts_variables_head_the_columns_beside_a_terminal_label(suffix, tmp_path):
+    env = gym.make("Easy21-v0")
+    best = rl.solve(env)
+    assert best.to_frame().iloc[-2:, :2].to_numpy().tolist() == [[10, 21], ["end", ""]]
+    best.save(tmp_path / f"best.{suffix}")
+    assert rl.evaluate(env, rl.read_policy(tmp_path / f"best.{suffix}")).value == pytest.approx(best.value)
