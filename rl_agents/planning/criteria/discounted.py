@@ -8,7 +8,7 @@ import numpy as np
 from rl_agents.planning.methods.automatic import automatic
 from rl_agents.planning.methods.iteration import Answer, Iterate, Lift, Solver
 from rl_agents.planning.numerics.rounding import EPS, HUGE, TINY, roundoff
-from rl_agents.planning.operators.bounds import error_bound
+from rl_agents.planning.operators.bounds import error_bound, residual_bound
 from rl_agents.planning.operators.operator import Operator
 from rl_agents.planning.operators.shaping import shaped
 from rl_agents.planning.operators.sparse import SparseModel
@@ -23,7 +23,10 @@ def converge(solver: Solver, model: Operator, gamma: float, V: np.ndarray, lift:
     """Run the method and bound its error, which may yet be above `solver.tol`."""
     target = solver.aim(model) * (RESIDUAL_SHARE * (1 - gamma) if gamma < 1 else UNDISCOUNTED_SHARE)
     now = solver.iterate(Iterate(model, gamma, V, target), lift)
-    bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(now.model, now.V))
+    # With no Q kept, the closer bound takes one more sweep of the model.
+    bound = residual_bound(model, gamma, now.V, now.residual) if gamma < 1 and not now.stored else math.inf
+    if bound > solver.tol:
+        bound = _bound(now, np.empty(0) if gamma < 1 else _steps_from_costs(now.model, now.V))
     if bound > solver.tol and gamma == 1:
         bound = _bound(now, _steps_of_near_ties(now, solver.tol))
     return Answer(now.best, now.policy, bound, now.Q if now.stored else None)

@@ -15,7 +15,7 @@ import numpy as np
 from rl_agents.planning.numerics.rounding import EPS, roundoff
 from rl_agents.planning.numerics.threads import in_parallel
 from rl_agents.planning.operators.bellman import backup, backup_error
-from rl_agents.planning.operators.operator import Operator
+from rl_agents.planning.operators.operator import Lookahead, Operator
 from rl_envs.jit import Kernel, compiled
 
 UNLESS = np.array([np.inf, 0.0])  # a look-up, where a branch could not be predicted
@@ -34,6 +34,13 @@ def error_bound(
     parts = in_parallel(_slopes, model, gamma, V, Q, policy, steps, size, longest, share=share)
     above, below, ceiling = zip(*parts, strict=True)
     return width((max(above), max(below), min(ceiling)), longest)
+
+
+def residual_bound(model: Operator, gamma: float, V: np.ndarray, residual: float) -> float:
+    """The same for constant steps and gamma below 1, as if every choice had the worst rounding of any."""
+    error = backup_error(Lookahead(*model.extremes, 0.0, 0.0), float(np.abs(V).max()))
+    slope = (residual + error) / (1 - gamma)
+    return width((slope, slope, np.inf), 1.0)
 
 
 @compiled
