@@ -12,7 +12,10 @@ from rl_agents.cli.arguments import (
     EnvArguments,
     EnvName,
     Gamma,
+    PolicyColumns,
+    PolicyEncoding,
     make_env,
+    read_policy,
     settings,
     with_table,
 )
@@ -49,9 +52,13 @@ def show(
     agent: Annotated[
         str | None,
         typer.Option(
-            "--agent", "-a", help='Draw a learner: one to train, such as "sarsa:alpha=0.1", or a saved .npz.'
+            "--agent",
+            "-a",
+            help='Draw a learner to train, such as "sarsa:alpha=0.1", a saved .npz, or a policy table.',
         ),
     ] = None,
+    policy_column: PolicyColumns = None,
+    policy_encoding: PolicyEncoding = None,
     steps: Annotated[
         int | None, typer.Option(help="Of training. Default: 100,000, or none if it is saved.")
     ] = None,
@@ -81,6 +88,7 @@ def show(
     import rl_agents as rl
     from rl_envs import checks
     from rl_envs.files.atomic import replacing
+    from rl_envs.files.tables import is_table
 
     def save(path: Path) -> None:
         with replacing(path) as temporary:
@@ -105,7 +113,20 @@ def show(
 
     made: Any = None
     source: Any = None
-    if not bare and (agent or trains or shown == "visits" or not _has_model(env)):
+    table = agent if agent and is_table(agent) else None
+    if not table:
+        _refuse("anything but a policy table", policy_column=policy_column, policy_encoding=policy_encoding)
+    if table:
+        _refuse("a policy table", steps=steps, episodes=episodes)
+        if moving and not play:
+            raise ValueError("a policy table has no training to animate: add --play for an episode")
+        source = read_policy(table, policy_column, policy_encoding, exact_labels=True)
+        if _has_model(env):
+            horizon = len(source) if horizon is None and isinstance(source, list) else horizon
+            source = rl.evaluate(env, source, gamma=gamma, horizon=horizon, average=average)
+        else:
+            _refuse("a policy table where there is no model", gamma=gamma, horizon=horizon, average=average)
+    elif not bare and (agent or trains or shown == "visits" or not _has_model(env)):
         _refuse("a learner", horizon=horizon, average=average)
         source = _learner(agent, env, gamma, seed)
         steps = steps if trains else 0 if source.steps and (play or not moving) else TRAINING_STEPS
@@ -124,7 +145,7 @@ def show(
 def _refuse(case: str, **options: Any) -> None:
     for name, given in options.items():
         if given is not None and given is not False:
-            raise ValueError(f"--{name} does not go with {case}")
+            raise ValueError(f"--{name.replace('_', '-')} does not go with {case}")
 
 
 def _variable(text: str | None) -> str | int | None:

@@ -58,7 +58,7 @@ def animate(
     >>> env = gym.make("NoisyGrid-v0")
     >>> rl.animate(rl.QLearning(env, seed=0), steps=2000, frames=4).save("learning.gif")
     >>> rl.animate(env, rl.value_iteration, frames=4).captions[0]
-    'Value iteration: sweep 1'
+    'Value iteration: sweep 0'
     >>> rl.animate(env, rl.solve(env), seed=0).save("episode.html")
     """
     first: Any = agent_or_problem

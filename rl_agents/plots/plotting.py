@@ -13,6 +13,7 @@ from rl_agents.problems import Problem
 from rl_envs import checks
 from rl_envs.docstrings import explaining
 from rl_envs.drawing import View
+from rl_envs.drawing.style import axes_of
 
 viewing = explaining("""
     - `show`: "V" for each state's value and actions, "Q" for each action's value, or a learner's "visits".
@@ -47,7 +48,8 @@ def plot(
     - `solution_or_agent`: a result, a learner, a Stable-Baselines3 model, (S,) values, (S, A) action values,
       anything with `V`, or a policy as a mapping or a function.
     - `step`: under a horizon, the step to show, from 0.
-    - `ax`: axes to draw in: one, for the values alone, or one for each panel. 3D axes get a surface.
+    - `ax`: axes to draw in: one, for the values alone, or one for each panel, in the order that they have
+      without `ax`. 3D axes get a surface, and actions need flat ones.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> env = gym.make("CliffGrid-v0")
@@ -71,8 +73,6 @@ def plot(
 def view_of(show: str, x: Any, y: Any, at: Any, surface: bool, ax: Any = None) -> View:
     if not (at is None or isinstance(at, Mapping)):
         raise TypeError(f'at must map variables to values, as {{"stock": 3}} does, not {at!r:.80}')
-    axes = () if ax is None else tuple(np.ravel(np.array(ax, object)))
-    if ax is not None and not (axes and all(isinstance(each, Axes) for each in axes)):
-        raise TypeError(f"ax must be Matplotlib axes or a list of them, not {ax!r:.80}")
+    axes = axes_of(ax)
     surface = checks.flag("surface", surface) or any(each.name == "3d" for each in axes)
     return View(checks.choice("show", show, ["V", "Q", "visits"]), x, y, at or {}, surface, axes)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rl_agents.learning.engine.learner import Learner
-from rl_agents.planning import Solution, evaluate, solve
+from rl_agents.planning import Evaluation, Solution, evaluate, solve
 from rl_agents.plots.networks import has_network, network_values
 from rl_agents.policies.domain import Domain, aligned, rearranged
 from rl_agents.policies.labelled import Labelled, as_probabilities
@@ -17,6 +17,8 @@ from rl_envs import MDP, checks
 from rl_envs.drawing import Marks, style
 
 NO_STEPS = "`step` is for a result or a policy that has a horizon, and this has none"
+OWN = "the policy's"  # the kind of the actions of a policy that was evaluated
+MOST_LIMITS = 8  # in a heading
 
 
 @dataclasses.dataclass
@@ -28,7 +30,8 @@ class Followed:
 
 def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int = 0) -> Marks:
     """In the sign of rewards. A model is needed only for the values at a later step."""
-    if isinstance(source, (str, Mapping)) or (callable(source) and not hasattr(source, "V")):
+    by_step = isinstance(source, list) and bool(source) and isinstance(source[0], Mapping)
+    if by_step or isinstance(source, (str, Mapping)) or (callable(source) and not hasattr(source, "V")):
         source = Followed(source)
     if show == "visits":
         return _visits(source, domain)
@@ -40,7 +43,8 @@ def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int 
     if step and not horizon:
         raise ValueError(NO_STEPS)
     checks.integer("step", step, 0, (horizon or 1) - 1)
-    stale = bool(step)
+    stale, terms = bool(step), _terms(source, posed)
+    evaluated = isinstance(source, Evaluation) and not isinstance(source, Solution) and read is None
     if step and posed and (mdp := getattr(source, "model", mdp)):  # an inferred reward has a model of its own
         source, stale = _later(source, mdp, posed, step), False
 
@@ -60,6 +64,15 @@ def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int 
     if read:
         choices = read.table if read.schedule is None else read.schedule[step]
         marks = with_policy(marks, as_probabilities(choices, domain.shape[1])[:, : domain.shape[1]] * known)
+    if evaluated and domain.shape[1] > 1:
+        own = PolicyTable(source, domain._replace(legal=None))
+        choices = own.table if own.schedule is None else own.schedule[step * stale]
+        taken = known & (as_probabilities(choices, domain.shape[1])[:, : domain.shape[1]] > 0)
+        taken = taken if domain.terminal is None else taken & ~domain.terminal[:, None]
+        if (taken.sum(axis=1) <= 1).all():
+            marks = marks._replace(chosen=taken, kind=OWN)
+        elif show == "V":
+            terms.append("A random policy's values, with greedy actions.")
     if horizon:
         heading = f"Shown at step {step:,}, with {horizon - step:,} of {horizon:,} steps left."
         marks = marks._replace(
@@ -67,9 +80,25 @@ def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int 
         )
     if posed.get("average"):
         marks = _averaged(marks, source, domain, bool(horizon))
+    marks = marks._replace(heading="\n".join(filter(None, [marks.heading, *terms])))
     if isinstance(source, Learner):
         marks = marks._replace(unseen=_unseen(source, marks, domain))
     return marks if show == "Q" or len(domain.states) == 1 else marks._replace(Q=None)
+
+
+def _terms(result: Any, posed: dict[str, Any]) -> list[str]:
+    """Lines for the heading, on the limits or the temperature that a result was solved under."""
+    limits = list(getattr(result, "prices", ())) if isinstance(result, Solution) else []
+    lines = [
+        f"Limit on {style.name(limits, number)}: usage {style.amount(result.usage[name])}, "
+        f"price {style.amount(result.prices[name])}."
+        for number, name in enumerate(limits[:MOST_LIMITS])
+    ]
+    if len(limits) > MOST_LIMITS:
+        lines[-1] = f"And {len(limits) - MOST_LIMITS + 1:,} more limits."
+    if temperature := posed.get("temperature"):
+        lines.append(f"The values include entropy, at temperature {style.amount(temperature)}.")
+    return lines
 
 
 def _policy_of(source: Any) -> Any:
@@ -144,12 +173,11 @@ def _averaged(marks: Marks, result: Any, domain: Domain, horizon: bool) -> Marks
     if horizon:
         return marks._replace(measure="reward per step")
     gains = marks.V[np.isfinite(marks.V)] * (-1 if domain.costs else 1)
-    low, high = (f"{gain:z.4g}".replace("-", style.MINUS) for gain in (gains.min(), gains.max()))
+    low, high = style.amount(gains.min()), style.amount(gains.max())
     same = low == high or np.ptp(gains) <= 2 * result.error_bound
     amount = f"{high} per step" if same else f"{low} to {high} per step, by state"
-    heading = (
-        f"The long-run {'cost' if domain.costs else 'reward'} is {amount}. The bias is what comes on top."
-    )
+    paid = "cost" if domain.costs else "reward"
+    heading = f"The long-run {paid} is {amount}.\nBias: the extra total {paid} from starting in a state."
     return marks._replace(V=_table(result, "bias", domain), measure="bias", heading=heading)
 
 

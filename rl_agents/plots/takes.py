@@ -13,10 +13,11 @@ import numpy as np
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.planning import linear_program, solve
 from rl_agents.planning.criteria.action_values import action_values
+from rl_agents.planning.criteria.given_values import initial_values
 from rl_agents.planning.criteria.optimising import operator_of
 from rl_agents.plots.known import meaning_of
 from rl_agents.plots.networks import has_network
-from rl_agents.plots.reading import Followed
+from rl_agents.plots.reading import OWN, Followed
 from rl_agents.plots.subjects import FiniteSubject, Subject
 from rl_agents.policies.domain import Domain
 from rl_agents.policies.functions import of_observation
@@ -72,9 +73,9 @@ def is_planner(candidate: Any) -> bool:
 def sweeps(subject: FiniteSubject, planner: Callable[..., Any], frames: int) -> list[Take]:
     """The planner runs twice: once to find which sweeps change anything visible, and once to keep those."""
     changes: list[float] = []
-    latest: Any = 0.0
     mdp = subject.model
     assert mdp
+    latest = first = initial_values(getattr(planner, "keywords", {}).get("initial"), mdp)[:-1]
 
     def note(number: int, V: np.ndarray) -> None:
         nonlocal latest
@@ -99,20 +100,22 @@ def sweeps(subject: FiniteSubject, planner: Callable[..., Any], frames: int) -> 
 
     size = np.abs(result.V[np.isfinite(result.V)]).max(initial=0)
     visible = int(np.count_nonzero(np.cumsum(changes[::-1]) > VISIBLE * size))
-    wanted, takes, model = set((_spread(max(visible - 1, 0), frames - 1) + 1).tolist()), [], operator_of(mdp)
+    wanted, takes, model = set(_spread(visible, frames - 1).tolist()), [], operator_of(mdp)
     unit = "iteration" if "policy" in result.method else "sweep"
 
     def keep(number: int, V: np.ndarray) -> None:
         if number in wanted and number < len(changes):
             ended = np.append(V, 0)
             values = SimpleNamespace(V=V, Q=action_values(model, posed["gamma"], ended, ended, 0).Q)
-            takes.append(Take(f"{title}: {unit} {number:,}", subject.marks(values), layout))
+            marks = subject.marks(values)._replace(heading=final.heading)
+            marks = marks._replace(chosen=final.chosen, kind=OWN) if final.kind == OWN else marks
+            takes.append(Take(f"{title}: {unit} {number:,}", marks, layout))
 
+    if getattr(planner, "func", planner).__module__.startswith("rl_agents."):  # others may start anywhere
+        keep(0, first)
     planner(subject.problem, callback=keep)
-    return [
-        *takes,
-        Take(f"{title}: converged at {unit} {len(changes):,}", final._replace(kind="greedy"), layout),
-    ]
+    last = final if final.kind == OWN else final._replace(kind="greedy")
+    return [*takes, Take(f"{title}: converged at {unit} {len(changes):,}", last, layout)]
 
 
 def episode(subject: FiniteSubject, policy: Any, steps: int, seed: int | None) -> list[Take]:

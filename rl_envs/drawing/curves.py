@@ -24,7 +24,8 @@ def draw(
     )
     tabled = view.show == "Q" and len(actions) > len(style.COLOURS)
     note += " Grey: no value, as for a masked action." * (tabled and not np.isfinite(last.Q).all())  # type: ignore[arg-type]
-    panels = sheet(view, (7, 1.4 + 2.2 * rows), [last.heading, cut.heading], note, (rows, 1))
+    names = [last.measure] * bool(last.measure) + [f"{last.kind} {actions.name}"] * acts
+    panels = sheet(view, (7, 1.4 + 2.2 * rows), [last.heading, cut.heading], note, (rows, 1), names=names)
     dots, painters = float(np.clip(300 / len(across), 1.5, 6)), []
     if tabled:
         painters.append(_table(panels[0], across, actions, frames, view))

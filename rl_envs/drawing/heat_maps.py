@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from rl_envs.drawing import style
 from rl_envs.drawing.picture import Marks, Picture, View, sheet
@@ -18,6 +19,7 @@ from rl_envs.drawing.slices import Cut, Listed
 MAX_PANELS, MAX_COLUMNS = 32, 4
 ACTIONS = style.SKY, style.RED, "#f0e442", style.BLUE, style.PINK, style.GREEN
 MOST_DOTS = 10_000  # on a finer map they would hide it
+MOST_FACETS = 100  # along each side of a surface with holes
 
 
 def draw(cut: Cut, actions: Listed, frames: Sequence[Marks], view: View, acts: bool) -> Picture:
@@ -43,13 +45,16 @@ def draw(cut: Cut, actions: Listed, frames: Sequence[Marks], view: View, acts: b
     solid = [number for number in range(count) if view.surface and number % len(titles) < valued]
     dotted = acts and len(up) * len(across) <= MOST_DOTS and isinstance(up, Listed)
     size, headings = (width * columns + 0.6 * (count == 1), height * rows), [last.heading, cut.heading]
-    every = sheet(view, size, headings, _note(frames, view, dotted), (rows, columns), count, solid)
+    names = [", ".join(filter(None, [title, layer])) for layer in layers for title in titles]
+    titled = [axes for axes in view.axes if axes.get_title() or axes.get_title("left")]
+    absent = _absent(frames, view).reshape(len(layers), len(up), len(across))
+    note = _note(frames, view, dotted) + " White: terminal or impossible." * bool(absent.any())
+    every = sheet(view, size, headings, note, (rows, columns), count, solid, names)
     panels = np.array(every, object).reshape(len(layers), -1)
-    for layer, row in zip(layers, panels, strict=True):
-        for axes, title in zip(row, titles, strict=True):
-            style.entitle(axes, ", ".join(filter(None, [title, layer])))
-            across.label(axes.xaxis, 5 if axes.name == "3d" else 12)
-            up.label(axes.yaxis, 5 if axes.name == "3d" else 12)
+    for axes, name in zip(every, names, strict=True):
+        style.entitle(axes, "" if axes in titled else name)
+        across.label(axes.xaxis, 5 if axes.name == "3d" else 12)
+        up.label(axes.yaxis, 5 if axes.name == "3d" else 12)
 
     shading = Shading.of(frames, view, slice(None))
     painters = [
@@ -58,7 +63,12 @@ def draw(cut: Cut, actions: Listed, frames: Sequence[Marks], view: View, acts: b
     if valued and not view.surface:
         shading.bar(list(panels[:, :valued].flat), style.HEAT, aspect=20 * rows)
     choosers = _actions(list(panels[:, -1]), up, across, actions, dotted) if acts else []
-    shape = len(layers), len(up), len(across)
+    shape = absent.shape
+    for row, cells in zip(panels, absent, strict=True):
+        for axes in row:
+            if cells.any() and axes.name != "3d":
+                cover = _image(axes, up, across, ListedColormap(["white"]), None, interpolation="nearest")
+                cover.set(data=np.where(cells, 0, np.nan), clim=(0, 1))
 
     def paint(marks: Any) -> None:
         table = (marks.Q if view.show == "Q" else marks.V).reshape(*shape, -1)
@@ -98,11 +108,39 @@ def _surface(axes: Any, up: Any, across: Any, shading: Shading) -> Callable[[np.
         for old in axes.findobj(lambda artist: artist.get_gid() == "surface"):
             old.remove()
         heights = np.where(np.isfinite(values), values.clip(low, high), np.nan)
-        if np.isfinite(heights).any():
-            looks = {"cmap": style.HEAT, "norm": shading.norm, "edgecolor": "#00000040", "linewidth": 0.3}
-            axes.plot_surface(x, y, heights, rcount=40, ccount=40, gid="surface", **looks)
+        looks = {"cmap": style.HEAT, "norm": shading.norm, "gid": "surface"}
+        edges = {"edgecolor": "#00000040", "linewidth": 0.3}
+        if np.isfinite(heights).all():
+            axes.plot_surface(x, y, heights, rcount=40, ccount=40, **looks, **edges)
+            return
+        facets, lone = _facets(np.stack([x, y, heights], axis=-1))
+        if len(facets):
+            axes.add_collection(Poly3DCollection(facets, array=facets[..., 2].mean(axis=1), **looks, **edges))
+        if len(lone):
+            axes.scatter(*lone.T, c=lone[:, 2], s=12, depthshade=False, **looks, **edges)
 
     return paint
+
+
+def _facets(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a grid of (x, y, height), the squares with four known corners, and the known points in none."""
+    points = points[*(slice(None, None, math.ceil(side / MOST_FACETS)) for side in points.shape[:2])]
+    grid = np.arange(points[..., 0].size).reshape(points.shape[:2])
+    corners = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], axis=-1)
+    points = points.reshape(-1, 3)
+    known = np.isfinite(points[:, 2])
+    whole = corners[known[corners].all(axis=-1)]
+    known[whole] = False
+    return points[whole], points[known]
+
+
+def _absent(frames: Sequence[Marks], view: View) -> np.ndarray:
+    """The cells with no state to act in, if grey is needed for those never visited."""
+    blank = np.isnan(frames[-1].V)
+    if view.show == "visits":
+        return blank & (not view.surface)
+    unseen = np.any([np.zeros_like(blank) if marks.unseen is None else marks.unseen for marks in frames], 0)
+    return blank & ~unseen & unseen.any()
 
 
 def _actions(
@@ -139,8 +177,11 @@ def _note(frames: Sequence[Marks], view: View, dotted: bool) -> str:
     if dotted and any(marks.chosen is not None and (marks.chosen.sum(axis=-1) > 1).any() for marks in frames):
         mixed = "the policy takes others too, more often if it is larger"
         parts.append(f"A dot: {f'other actions are {last.kind} too' if last.shares is None else mixed}.")
-    if any(marks.unseen is not None and marks.unseen.any() for marks in frames):
-        parts.append("Grey or missing: never visited." if view.surface else "Grey: never visited.")
+    if unseen := [marks for marks in frames if marks.unseen is not None and marks.unseen.any()]:
+        if view.show == "V" and np.isfinite(unseen[0].V[unseen[0].unseen]).all():  # as features give them
+            parts.append("Grey: never visited, so the values there are the initial ones.")
+        else:
+            parts.append("Grey or missing: never visited." if view.surface else "Grey: never visited.")
     elif view.show == "visits" and not view.surface and any((marks.V == 0).any() for marks in frames):
         parts.append("Grey: never visited.")
     elif view.show == "Q" and not view.surface and not np.isfinite(last.Q).all():  # type: ignore[arg-type]

@@ -123,23 +123,25 @@ def sheet(
     shape: tuple[int, int] = (1, 1),
     count: int | None = None,
     solid: Container[int] = (),
+    names: Sequence[str] = (),
 ) -> list[Axes]:
     """The user's axes, or else `count` new ones in `shape` over a `note` of how to read them.
 
-    The panels whose numbers are in `solid` have three dimensions.
+    The panels whose numbers are in `solid` have three dimensions. `names` say what each shows.
     """
     count = count or shape[0] * shape[1]
     width = view.room()[0] if view.axes else max(size[0], 5.0)  # wide enough for a caption
-    heading = "\n".join(textwrap.fill(text, max(int(width * 11), 30)) for text in headings if text)
+    parts = "\n".join(headings).splitlines()
+    heading = "\n".join(_wrapped(text, max(int(width * 11), 30)) for text in parts if text)
     if view.axes:
-        if len(view.axes) != count:
+        if [axes.name == "3d" for axes in view.axes] != [number in solid for number in range(count)]:
+            kinds = ('projection="3d"' if number in solid else "flat" for number in range(count))
+            listed = (f"{name} ({kind})" for name, kind in zip(names or ["the picture"], kinds, strict=True))
+            given = ", ".join("3D" if axes.name == "3d" else "flat" for axes in view.axes)
             raise ValueError(
-                f"this picture needs {count} axes, one for each panel, and ax has {len(view.axes)}"
+                f"this picture needs {count} axes{', in this order' * (count > 1)}: {'; '.join(listed)}. "
+                f"But ax has {len(view.axes)}: {given}"
             )
-        for number, axes in enumerate(view.axes):
-            if (axes.name == "3d") != (number in solid):
-                need = 'is a surface, so it needs projection="3d"' if number in solid else "is flat, not 3D"
-                raise ValueError(f"ax does not suit this picture: panel {number + 1} {need}")
         style.entitle(view.axes[0], heading)
         return list(view.axes)
 
@@ -155,3 +157,11 @@ def sheet(
         figure.suptitle(heading, fontsize=11, color=style.INK, **style.font(heading))
     places = figure.add_gridspec(*shape, width_ratios=[1.35 if i in solid else 1 for i in range(shape[1])])
     return [figure.add_subplot(places[i], projection="3d" if i in solid else None) for i in range(count)]
+
+
+def _wrapped(text: str, width: int) -> str:
+    """In lines of about the same length, none of which ends at an equals sign."""
+    glued = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    ways = (textwrap.wrap(glued, most, break_long_words=most == width) for most in range(1, width + 1))
+    lines = min(ways, key=lambda lines: (max(map(len, lines)) > width, len(lines), max(map(len, lines))))
+    return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")

@@ -47,6 +47,9 @@ class Shading(NamedTuple):
         low, high = self.norm.vmin, self.norm.vmax
         if isinstance(self.norm, LogNorm):
             ticks = 10.0 ** np.arange(round(np.log10(low)), int(np.log10(high)) + 1)
+            if high < 100 * low:
+                ticks = np.outer(ticks, [1, 2, 5]).ravel()
+                ticks = ticks[ticks <= high]
             bar.set_ticks(ticks.tolist(), labels=style.counts(ticks))
             bar.minorticks_off()
 

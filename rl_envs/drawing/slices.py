@@ -44,7 +44,7 @@ class Continuous:
         return Continuous(self.name, ends[0], ends[-1], usual, self.count if len(ends) == 2 else 1)
 
     def says(self) -> str:
-        return f"{style.name([self.name], 0)} = {self.usual:.4g}".replace("-", style.MINUS)
+        return f"{style.name([self.name], 0)} = {style.amount(self.usual)}"
 
     def label(self, axis: Axis, most: int = 12) -> None:
         style.label_axis(axis, self.name)
@@ -142,7 +142,9 @@ def cut(variables: Sequence[Any], view: View, why: str = "") -> Cut:
 
     def has_panels(number: int, rest: int) -> bool:
         each = variables[number]
-        room = not view.axes or len(view.axes) > 2 or (len(view.axes) == 2 and view.show == "visits")
+        # Two axes are for values and actions, or for two actions' Q, unless neither can be meant.
+        solid = view.show == "V" and all(axes.name == "3d" for axes in view.axes)
+        room = len(view.axes) not in (1, 2) or (len(view.axes) == 2 and (solid or view.show == "visits"))
         return len(free) == rest and isinstance(each, Listed) and len(each) <= MAX_PANELS and room
 
     if y is not None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, font_manager
+from matplotlib import colormaps, font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap, to_rgba
@@ -32,6 +32,12 @@ DIGIT_HEIGHT = 0.73  # in that font, as a share of its size
 
 class Canvas(Figure):
     """A figure that a notebook can show although pyplot does not know of it."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """With TrueType fonts in a PDF, since publishers reject Matplotlib's usual Type 3."""
+        later = hasattr(fname, "savefig")  # a PdfPages embeds its fonts as it closes, by the user's settings
+        with rc_context({} if later else {"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(image := io.BytesIO(), format="png")
@@ -60,9 +66,18 @@ def numeral(axes: Axes, x: float, y: float, text: str = "", **properties: Any) -
     return written
 
 
+def axes_of(ax: Any) -> tuple[Axes, ...]:
+    """Those that a user gave as `ax`."""
+    axes = () if ax is None else tuple(np.ravel(np.array(ax, object)))
+    if ax is not None and not (axes and all(isinstance(each, Axes) for each in axes)):
+        raise TypeError(f"ax must be Matplotlib axes or a list of them, not {ax!r:.80}")
+    return axes
+
+
 def entitle(axes: Axes, text: str) -> None:
     """Add a line to the title."""
-    if text := "\n".join(filter(None, [axes.get_title(), text])):
+    if text:
+        text = "\n".join(filter(None, [axes.get_title(), text]))
         axes.set_title(text, fontsize=11, **font(text))
 
 
@@ -88,8 +103,13 @@ def numbers(values: np.ndarray) -> list[str]:
     return [text.replace("-", MINUS).replace("inf", "\N{INFINITY}").replace("nan", "?") for text in texts]
 
 
+def amount(value: float) -> str:
+    """Four digits, or all the whole ones, as in 12,276."""
+    return format(value, ",.0f" if 999.95 <= abs(value) < 1e15 else "z.4g").replace("-", MINUS)
+
+
 def signed(reward: float) -> str:
-    return f"{reward:+.4g}".replace("-", MINUS) if reward else "0"
+    return "+" * int(reward > 0) + amount(reward)
 
 
 def paid(reward: float, costs: bool) -> str:

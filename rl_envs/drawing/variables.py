@@ -21,6 +21,8 @@ def draw(board: Board, frames: Sequence[Marks], view: View) -> Picture:
     layout, cells = _arranged(board, view)
     chances = np.where(cells >= 0, np.nan_to_num(board.start)[cells], -1)
     why = "as at the start" * bool(chances.max() > 0)
+    if not why:  # take the first state, wherever the layout has put it
+        chances = np.where(cells >= 0, -cells, -np.inf)
     if isinstance(
         board.layout, Track
     ):  # a car is at rest only on the start line, so take the commonest speed
@@ -60,7 +62,8 @@ def sliced(
     """For marks in the shape of the cut. `action` is what the actions' labels stand for."""
     last = frames[-1]
     acts = last.chosen is not None and view.show == "V" and len(actions) > 1
-    acts = not last.measure or (acts and len(view.axes) != 1)
+    layers = len(cut.shown[0]) if len(cut.order) == 3 else 1
+    acts = not last.measure or (acts and len(view.axes) != layers)
     named = Listed(action, actions, range(len(actions)), 0)
     if len(cut.order) == 1:
         return curves.draw(cut, named, frames, view, acts, ordered)

@@ -63,14 +63,37 @@ def test_each_frame_holds_the_learner_of_its_step(frames):
 def test_sweeps_and_backward_induction(frames):
     captions = rl.animate(CORRIDOR(), rl.value_iteration).captions
     assert captions[-1] == "Value iteration: converged at sweep 4"
-    assert [frames[caption][0].V[0] for caption in captions] == [-1, -2, -3, -4]
-    assert frames[captions[0]][0].chosen[2:4].sum(axis=1).tolist() == [
+    assert [frames[caption][0].V[0] for caption in captions] == [0, -1, -2, -3, -4]
+    assert frames[captions[1]][0].chosen[2:4].sum(axis=1).tolist() == [
         4,
         1,
     ]  # only the last cell knows its way
     captions = rl.animate(CORRIDOR(), partial(rl.solve, horizon=3)).captions
     assert [frames[caption][0].V[0] for caption in captions] == [-1, -2, -3]
     assert "at step 2" in captions[0]
+
+
+def test_sweeps_start_from_the_initial_values_and_keep_an_evaluated_policy(frames):
+    planner = partial(rl.iterative_evaluation, policy=lambda _: "left", gamma=0.5, initial=[7, 7, 7, 7, 0])
+    captions = rl.animate(CORRIDOR(), planner, frames=3).captions
+    assert len(captions) == 4 and frames["Iterative evaluation: sweep 0"][0].V[0] == 7
+    assert all(marks.chosen[:4].tolist() == [[0, 0, 0, 1]] * 4 for marks, _ in frames.values())
+
+
+def test_melon_show_takes_a_policy_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    corridor = partial(show, "GridWorld-v0", env_arg=["layout=S...G"], agent="rule.csv", force=True)
+    for horizon in 5, None:
+        rl.solve(CORRIDOR(), horizon=horizon).save("rule.csv")
+        corridor(Path("rule.svg"))
+        drawn = Path("rule.svg").read_text(encoding="utf-8")
+        assert "policy's" in drawn and "\N{MINUS SIGN}4" in drawn
+    corridor(Path("rule.html"), play=True)
+    assert "After 4 steps: action right" in Path("rule.html").read_text(encoding="utf-8")
+    with pytest.raises(ValueError, match="add --play"):
+        corridor(Path("rule.gif"))
+    rl.QLearning(gym.make("Blackjack-v1"), seed=0).learn(100).to_frame().to_csv("cards.csv")
+    show("Blackjack-v1", Path("cards.png"), agent="cards.csv")
 
 
 def test_an_episode_follows_the_policy_in_a_copy(frames):
@@ -96,13 +119,13 @@ def test_a_value_keeps_its_colour_and_the_gif_holds_the_frames(tmp_path):
     low, high = (plain.axes[0].transData.transform(corner) for corner in [(-0.5, 0.5), (4.5, -0.5)])
     row = made.frames[0].height - round(low[1] + 0.2 * (high[1] - low[1]))
     columns = (low[0] + (high[0] - low[0]) * (np.arange(4) + 0.2) / 5).astype(int)
-    colours = [[tuple(colour) for colour in pixels(frame)[row, columns]] for frame in made.frames]
+    colours = [[tuple(colour) for colour in pixels(frame)[row, columns]] for frame in made.frames[1:]]
     assert [len(set(frame)) for frame in colours] == [1, 2, 3, 4]
     assert {frame[3] for frame in colours} == {colours[0][0]}  # -1 in each
     assert [frame[0] for frame in colours] == colours[-1][::-1]
     made.save(tmp_path / "a.gif")
     with Image.open(tmp_path / "a.gif") as gif:
-        assert (gif.n_frames, gif.info["duration"], gif.info["loop"]) == (4, 100, 0)
+        assert (gif.n_frames, gif.info["duration"], gif.info["loop"]) == (5, 100, 0)
         for read, frame in zip(ImageSequence.Iterator(gif), made.frames, strict=True):
             assert_array_equal(pixels(read), pixels(frame))
 
@@ -151,7 +174,7 @@ def test_melon_show_animates_and_slices(tmp_path, monkeypatch):
     corridor(Path("episode.html"), agent="agent.npz", play=True)
     show("Blackjack-v1", Path("cards.svg"), steps=100, x="0", at=["usable ace=false", "player's sum=4,21"])
     with Image.open("sweeps.gif") as gif:
-        assert gif.n_frames == 4
+        assert gif.n_frames == 5
     assert "Sarsa: step 50," in Path("learning.html").read_text(encoding="utf-8")
     assert "After 4 steps: action right" in Path("episode.html").read_text(encoding="utf-8")
     assert "usable ace = False" in Path("cards.svg").read_text(encoding="utf-8")

@@ -1,8 +1,11 @@
 """What `show`, `x`, `y`, `at`, `step` and `ax` draw, and pictures with no model."""
 
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -213,3 +216,74 @@ def test_a_slice_through_a_deep_agent():
     expected = model.q_net(model.policy.obs_to_tensor(seen)[0]).max().item()
     assert image(figure.axes[0])[0, 0] == pytest.approx(expected, abs=1e-5)
     assert figure.get_suptitle() == "Only the states where velocity = 0.5; position = 0."
+
+
+def test_an_evaluation_shows_its_own_actions_unless_they_are_random():
+    grid = build("GridWorld-v0", layout="S.G")
+    figure = rl.plot(grid, rl.evaluate(grid, lambda _: "left", gamma=0.5))
+    assert arrows(figure) == {(0, 0, "left"), (0, 1, "left")} and "policy's actions" in " ".join(
+        words(figure)
+    )
+    figure = rl.plot(grid, rl.evaluate(grid, "uniform"))
+    assert arrows(figure) == {(0, 0, "right"), (0, 1, "right")} and "greedy" in figure.get_suptitle()
+    by_step = rl.evaluate(grid, [dict.fromkeys(grid.states, way) for way in ("up", "down")], horizon=2)
+    for step, way in enumerate(["up", "down"]):
+        assert arrows(rl.plot(grid, by_step, step=step)) == {(0, 0, way), (0, 1, way)}
+
+
+def solids(count):
+    return Figure((4 * count, 4)).subplots(1, count, subplot_kw={"projection": "3d"}, squeeze=False)[0]
+
+
+@pytest.mark.parametrize("name", ["Blackjack-v1", "ExactBlackjack-v0"])
+def test_blackjack_in_given_axes(name):
+    draw = partial(rl.plot, gym.make(name), rl.solve(build("ExactBlackjack-v0")))
+    (one,), two = solids(1), solids(2)
+    two[0].set_title("mine")
+    draw(ax=one), draw(ax=two)
+    assert one.get_title().endswith("usable ace = False.\nvalue")
+    assert [axes.get_title() for axes in two] == ["mine", "value, usable ace: False"]
+    with pytest.raises(ValueError, match=r"order: value, usable ace: True \(proj.*action.*True \(flat\)"):
+        draw(ax=solids(4))
+
+
+def test_easy21_has_the_dealer_across():
+    best = rl.solve(mdp := build("Easy21-v0"))
+    axes = rl.plot(mdp, best).axes[0]
+    assert axes.get_xlabel() == "dealer's card" and mdp.states[1] == (1, 2)
+    assert image(axes)[1, 0] == best.V[1]
+
+
+def test_a_surface_with_holes_has_whole_facets_and_dots():
+    V = np.full(211, np.nan)
+    V[[0, 1, 21, 22, 100, 101]] = 1
+    facets, dots = tagged(rl.plot(build("Easy21-v0"), V, surface=True), "surface")
+    assert (len(facets.get_array()), len(dots.get_array())) == (1, 2)
+
+
+def test_features_say_that_unvisited_values_are_the_initial_ones():
+    agent = rl.Sarsa(gym.make("MountainCar-v0"), seed=0).learn(100)
+    assert "Grey: never visited, so the values there are the initial ones." in words(rl.plot(agent))
+
+
+def test_visits_tell_unexplored_from_impossible_and_label_low_counts():
+    figure = rl.plot(rl.QLearning(gym.make("DeepSea-v0", size=4), seed=0).learn(24), show="visits")
+    assert_array_equal(~figure.axes[0].images[1].get_array().mask[::-1], np.triu(np.ones((4, 4)), 1))
+    assert figure.axes[1].get_yticks().tolist() == [1, 2, 5, 10]
+
+
+def test_headings_give_money_limits_and_entropy():
+    mdp = MDP.from_transitions([("a", "buy", "a", 1, 12276), ("a", "wait", "a", 1, 0)], gamma=0.5)
+    for options, text in [
+        ({"average": True}, "reward is 12,276 per step"),
+        ({"constraints": {"cash": ([[2000, 0]], 1500)}}, "Limit on cash: usage 1,500, price 6.138."),
+        ({"temperature": 2}, "include entropy"),
+    ]:
+        assert text in rl.plot(mdp, rl.solve(mdp, **options)).get_suptitle()
+
+
+def test_a_pdf_has_truetype_fonts(tmp_path):
+    before = rcParams["pdf.fonttype"]
+    rl.plot(build("NoisyGrid-v0")).savefig(tmp_path / "a.pdf")
+    written = (tmp_path / "a.pdf").read_bytes()
+    assert b"/FontFile2" in written and b"/Type3" not in written and rcParams["pdf.fonttype"] == before
