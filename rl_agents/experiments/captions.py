@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+import rl_agents
 from rl_agents.experiments.variants import PARTS, SHORTHAND, setting
 
 # These always show. Any other setting shows where two agents differ in it.
@@ -14,15 +15,19 @@ TELLING = "explore", "alpha", "lam", "planning_steps", "optimism", "learning_rat
 
 def agent_settings(settings: dict[str, Any]) -> tuple[list[str], dict[str, list[str]]]:
     """The settings that all learners share, and each agent's others, less those that its name gives."""
-    agents, own = settings["agents"], {}
+    agents = settings["agents"]
+    own: dict[str, list[str]] = {}
     for name, about in agents.items():
         ours = "rule" in about  # our learners are compared with each other, and others within their class
         peers = [p for p in agents.values() if p["class"] == about["class"] or (ours and "rule" in p)]
-        own[name] = [
-            _setting(key, value)
-            for key, value in about.items()
-            if (settings["gamma"] not in (value, None) if key == "gamma" else _tells(key, value, peers))
-        ]
+        custom, own[name] = ours and about["class"] not in dir(rl_agents), []
+        for key, value in about.items():
+            if key == "gamma":
+                own[name] += [_setting(key, value)] * (settings["gamma"] not in (value, None))
+            elif key == "features" and ours and value is not None:
+                own[name].append(_features(value, peers))
+            elif _tells(key, value, peers) or (custom and _is_plain(key, value)):
+                own[name].append(_setting(key, value))
     planners = [name for name, about in agents.items() if about["class"] == "ValueIteration"]
     learners = [
         texts for name, texts in own.items() if name not in planners and "optimism" not in agents[name]
@@ -46,6 +51,25 @@ def _tells(key: str, value: Any, peers: list[dict[str, Any]]) -> bool:
     if key == "n" and value != 1:  # one step goes without saying
         return True
     return key in TELLING or (key not in ("class", "rule") and any(p.get(key, value) != value for p in peers))
+
+
+def _is_plain(key: str, value: Any) -> bool:
+    word = isinstance(value, str) and re.fullmatch(r"[\w-]+", value)
+    return key not in ("class", "rule") and bool(word or isinstance(value, (int, float)))
+
+
+def _features(about: Any, peers: list[dict[str, Any]]) -> str:
+    """By their kind or an array's shape, unless more is needed to tell them from another agent's."""
+
+    def brief(features: Any) -> str:
+        if isinstance(features, list):
+            return "features=array"
+        kind = features["class"] if isinstance(features, dict) else str(features)
+        return "features=" + re.sub(r"(?<=\)) \w+$", "", kind)
+
+    others = [peer.get("features") for peer in peers]
+    alike = any(other != about and brief(other) == brief(about) for other in others)
+    return _setting("features", about) if alike else brief(about)
 
 
 def _setting(key: str, about: Any) -> str:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from rl_agents.experiments import captions, loading
@@ -57,20 +58,25 @@ class Results(Statistics):
         envs = fields[1].get("envs", ())
         return cls(*fields, {name: cls.load(env_folder(Path(folder), name)) for name in envs})
 
-    def plot(self, *measures: str, statistic: str = "mean") -> "Figure":
+    def plot(self, *measures: str, statistic: str = "mean", ax: Any = None) -> "Figure":
         """Learning curves with 95% bands, a panel for each measure.
 
-        - `measures`: their names; by default those of `headline`.
+        Over several environments, any measure but `score` has a panel for each of them.
+
+        - `measures`: their names; by default those of `headline`, or only the first in a single `ax`.
         - `statistic`: as in `summary`.
+        - `ax`: Matplotlib axes to draw in, one for each panel. The first gets the legend.
         """
         from rl_agents.experiments.figures import learning_curves
 
-        return learning_curves(self, [self._measure(name) for name in measures or self.headline], statistic)
+        usual = self.headline[: 1 if np.size(ax) == 1 and ax is not None else None]
+        return learning_curves(self, self._panels(*measures or usual), statistic, ax)
 
-    def plot_profile(self, *, average: bool = False) -> "Figure":
+    def plot_profile(self, *, average: bool = False, ax: Any = None) -> "Figure":
         """For each normalised score, the share of an agent's runs that reach it, with 95% bands.
 
         - `average`: whether to take each run's mean over all checkpoints, or else its last value.
+        - `ax`: Matplotlib axes to draw in.
 
         >>> import rl_agents as rl
         >>> results = rl.compare(["Watermelon-v0", "Forest-v0"], {"Q": rl.QLearning}, steps=100, seeds=5)
@@ -80,19 +86,22 @@ class Results(Statistics):
 
         if not self.by_env:
             raise ValueError("a profile needs normalised scores: give compare a list of environments")
-        return performance_profiles(self, average)
+        return performance_profiles(self, average, ax)
 
-    def plot_study(self, measure: str | None = None, *, average: bool = False) -> "Figure":
+    def plot_study(self, measure: str | None = None, *, average: bool = False, ax: Any = None) -> "Figure":
         """A measure against the parameter that each `grid` lists last, a line for each other setting.
+
+        An agent from no grid is a horizontal line. The panels are as in `plot`.
 
         - `measure`: one of `measures`; by default the first.
         - `average`: whether to take each run's mean over all checkpoints, or else its last value.
+        - `ax`: Matplotlib axes to draw in, one for each panel. The first gets the legend.
         """
         from rl_agents.experiments.figures import parameter_study
 
         if not self.variants:
             raise ValueError("a parameter study needs agents from `grid`, with a list of values")
-        return parameter_study(self, self._measure(measure), average)
+        return parameter_study(self, self._panels(measure), average, ax)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the results.
@@ -109,6 +118,16 @@ class Results(Statistics):
             ]
             for place, results in [*parts, (folder, self)]:
                 results._fill(place)
+
+    def _panels(self, *measures: str | None) -> list[tuple[Statistics, str, str]]:
+        """The results, measure and title of each. Only scores can be averaged over environments."""
+        panels: list[tuple[Statistics, str, str]] = []
+        for measure in map(self._measure, measures):
+            if self.by_env and measure != "score":
+                panels += [(own, measure, name) for name, own in self.by_env.items() if measure in own.frame]
+            else:
+                panels.append((self, measure, ""))
+        return panels
 
     def _fill(self, folder: Folder) -> None:
         where = folder.path
