@@ -43,6 +43,8 @@ MEANINGS = {
     "FrozenLakeEnv": Meaning(actions=("left", "down", "right", "up")),
     "CliffWalkingEnv": Meaning(actions=("up", "right", "down", "left")),
 }
+# `preferred` for a model, by its variables. Their own order is that of its labels and its tables' columns.
+PREFERRED: dict[tuple[str, ...], Sequence[int]] = {("dealer's card", "player's sum"): (1, 0)}
 
 
 def meaning_of(env: Any) -> Meaning:

@@ -11,7 +11,7 @@ from rl_agents.learning.engine.learner import Learner
 from rl_agents.learning.engine.predictor import Predictor
 from rl_agents.learning.features.coders import UNBOUNDED
 from rl_agents.learning.features.kinds import Bins
-from rl_agents.plots.known import meaning_of
+from rl_agents.plots.known import PREFERRED, meaning_of
 from rl_agents.plots.networks import has_network, network_values
 from rl_agents.plots.reading import NO_STEPS, Followed, marks_of, with_policy
 from rl_agents.policies.domain import Domain
@@ -53,7 +53,8 @@ class FiniteSubject:
             compass = [*map((meaning.actions or meaning_of(found.layer).actions).index, COMPASS)]
             board = board._replace(layout=Grid(tuple(rows)), compass=compass)
         self.board = board._replace(actions=meaning.actions or board.actions)
-        self.view = view._replace(at={**meaning.ranges, **view.at}, preferred=meaning.preferred)
+        preferred = meaning.preferred or PREFERRED.get(getattr(board.layout, "names", ()), ())
+        self.view = view._replace(at={**meaning.ranges, **view.at}, preferred=preferred)
 
     def layout(self, env: Any = None) -> Layout | None:
         """As it is now, in `env` or else the problem itself: a maze's wall may move."""

@@ -125,7 +125,7 @@ def easy21() -> MDP:
         rows += [(state, "hit", (shown, to), p, 0) for to, p in zip(sums, hit, strict=True)]
         rows.append((state, "hit", "end", (max(11 - total, 0) + 2 * max(total - 11, 0)) / 30, -1))
     start = dict.fromkeys(product(cards, cards), 1 / 100)
-    layout = Variables(("player's sum", "dealer's card"), (tuple(sums), tuple(cards)))
+    layout = Variables(("dealer's card", "player's sum"), (tuple(cards), tuple(sums)))
     return MDP.from_transitions(rows, gamma=1, start=start, terminal=["end"], layout=layout)
 
 

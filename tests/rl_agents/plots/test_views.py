@@ -252,6 +252,7 @@ def test_easy21_has_the_dealer_across():
     axes = rl.plot(mdp, best).axes[0]
     assert axes.get_xlabel() == "dealer's card" and mdp.states[1] == (1, 2)
     assert image(axes)[1, 0] == best.V[1]
+    assert "dealer's card" in best.to_frame().reset_index()
 
 
 def test_a_surface_with_holes_has_whole_facets_and_dots():
