@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rl_agents.offline.free_rewards import FreeLikelihood
 from rl_agents.offline.likelihood import Likelihood
 from rl_agents.offline.log import Log, check_log
 from rl_agents.offline.matching import matched_pairs
@@ -91,7 +92,8 @@ def inverse_rl(
         check_ending(mdp)
     X = feature_matrix(features, mdp)
     scale = spans(X, live.ravel())
-    likelihood = Likelihood(mdp, X.multiply(1 / scale).tocsr(), counts, gamma, horizon, penalty)
+    kind = FreeLikelihood if features is None and gamma < 1 and not horizon else Likelihood
+    likelihood = kind(mdp, X.multiply(1 / scale).tocsr(), counts, gamma, horizon, penalty)
     found = likelihood.maximum()
     reward, initial = likelihood.reward(found.weights), None if horizon else found.optimum.values[0]
     weights = reward if features is None else _named(found.weights / scale, features)

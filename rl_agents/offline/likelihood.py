@@ -5,6 +5,7 @@ those that the policy expects, with each logged step as a start. So it takes no 
 began or why they were cut.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,16 +142,25 @@ class Likelihood:
         step = conjugate_gradients(
             lambda v: self.gradient(optimum, mass * optimum.ahead(self.reward(v)))[0] + ridge * v, uphill
         )
+        return self._checked(step, uphill)
+
+    @staticmethod
+    def _checked(step: np.ndarray | None, uphill: np.ndarray) -> tuple[np.ndarray, float]:
         if step is None:
             raise ValueError("inverse_rl did not converge, because of rounding: try a larger penalty")
         return step, float((uphill * step).sum())
 
     def _along(self, now: Point, step: np.ndarray, slope: float) -> tuple[Point | None, float]:
         """The first of the step's halvings that gains enough, and its share of the step."""
-        # The policy's own values under the new rewards are a safe start for policy iteration.
-        rise = 0.0 if self.horizon else now.optimum.worth(self.reward(step))
+        moved = self._moved(now, step)
         for share in 0.5 ** np.arange(MAX_HALVINGS):
-            found = self.at(now.weights + share * step, now.optimum.values[0] + share * rise)
+            found = moved(share)
             if found and found.loss <= now.loss - 0.1 * share * slope + now.noise:
                 return found, share
         return None, share
+
+    def _moved(self, now: Point, step: np.ndarray) -> Callable[[float], Point | None]:
+        """From a share of the step to where that leads."""
+        # The policy's own values under the new rewards are a safe start for policy iteration.
+        rise = 0.0 if self.horizon else now.optimum.worth(self.reward(step))
+        return lambda share: self.at(now.weights + share * step, now.optimum.values[0] + share * rise)

@@ -75,14 +75,14 @@ def approach(apply: Product, b: np.ndarray, iterations: int, accuracy: float) ->
     return x, 3 * iterations
 
 
-def conjugate_gradients(apply: Product, b: np.ndarray) -> np.ndarray | None:
-    """Roughly solve apply(x) = b, for a symmetric matrix.
+def conjugate_gradients(apply: Product, b: np.ndarray, rough: Product = np.copy) -> np.ndarray | None:
+    """Roughly solve apply(x) = b, for a symmetric matrix. `rough` is a preconditioner: a cheap guess at x.
 
     It stops once the later half of its iterations has added little to b @ x, which is what a Newton step
     needs. Gives None if the matrix turns out not to be positive definite.
     """
     dot, x, residual = partial(np.einsum, "i,i"), np.zeros(len(b)), b.copy()
-    direction, totals = b.copy(), [0.0]
+    direction, totals = rough(b), [0.0]
     first = size = dot(b, direction)
     while size > 1e-12 * first:
         moved = apply(direction)
@@ -93,6 +93,6 @@ def conjugate_gradients(apply: Product, b: np.ndarray) -> np.ndarray | None:
         totals.append(totals[-1] + size**2 / bend)
         if len(totals) > FEWEST_CONJUGATE and totals[len(totals) // 2] > (1 - LITTLE) * totals[-1]:
             break
-        size, earlier = dot(residual, residual), size
-        direction = residual + size / earlier * direction
+        size, earlier = dot(residual, guess := rough(residual)), size
+        direction = guess + size / earlier * direction
     return x

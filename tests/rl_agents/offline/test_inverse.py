@@ -237,3 +237,15 @@ def test_agreement_shows_how_much_of_the_log_is_explained():
     found = rl.inverse_rl(env, log)
     likeliest = found.probabilities.argmax(axis=1)[log.state]
     assert found.agreement == pytest.approx((likeliest == log.action).mean()) and found.agreement < 0.6
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("Gambler-v0", {"goal": 12}), ("Garnet-v0", {}), ("NoisyGrid-v0", {})]
+)
+def test_no_features_is_one_feature_for_each_pair(name, arguments):
+    mdp = gym.make(name, **arguments).unwrapped.mdp.replace(gamma=0.95)
+    log = rl.collect(mdp, rl.solve(mdp, temperature=0.2), episodes=30, max_steps=20, seed=0)
+    each = np.eye(mdp.mask.size).reshape(*mdp.mask.shape, -1)
+    np.testing.assert_allclose(
+        rl.inverse_rl(mdp, log).reward, rl.inverse_rl(mdp, log, each).reward, atol=1e-3
+    )
