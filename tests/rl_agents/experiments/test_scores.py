@@ -38,7 +38,7 @@ def test_a_learner_that_knows_nothing_scores_as_the_uniform_policy_in_either_ord
 
 def test_off_policy_monte_carlo_has_not_solved_the_watermelon_after_100_steps():
     melon = MDP.from_env(gym.make("Watermelon-v0"))
-    run = partial(gap, maker=rl.OffPolicyMonteCarlo, steps=100, seeds=200, checkpoints=1)
+    run = partial(gap, maker=rl.OffPolicyMonteCarlo, steps=100, seeds=20_000, checkpoints=1)
     ours, theirs = (run(mdp, env_arguments={"max_episode_steps": 200}) for mdp in (melon, swapped(melon)))
     assert ours == pytest.approx(theirs, abs=0.2)
     assert ours > 0.5
