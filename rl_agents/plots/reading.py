@@ -10,6 +10,7 @@ from rl_agents.learning.engine.learner import Learner
 from rl_agents.planning import Evaluation, Solution, evaluate, solve
 from rl_agents.plots.networks import has_network, network_values
 from rl_agents.policies.domain import Domain, aligned, rearranged
+from rl_agents.policies.forms import LabelledArray
 from rl_agents.policies.labelled import Labelled, as_probabilities
 from rl_agents.policies.reader import PolicyTable
 from rl_agents.policies.sb3 import predicting
@@ -30,8 +31,7 @@ class Followed:
 
 def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int = 0) -> Marks:
     """In the sign of rewards. A model is needed only for the values at a later step."""
-    by_step = isinstance(source, list) and bool(source) and isinstance(source[0], Mapping)
-    if by_step or isinstance(source, (str, Mapping)) or (callable(source) and not hasattr(source, "V")):
+    if _is_policy(source):
         source = Followed(source)
     if show == "visits":
         return _visits(source, domain)
@@ -62,12 +62,10 @@ def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int 
         slack = 2 * getattr(source, "error_bound", 0) + 1e-12 * np.abs(Q[np.isfinite(Q)]).max(initial=0)
         marks = marks._replace(chosen=known & (Q.max(axis=1, keepdims=True) - slack <= Q), kind="greedy")
     if read:
-        choices = read.table if read.schedule is None else read.schedule[step]
-        marks = with_policy(marks, as_probabilities(choices, domain.shape[1])[:, : domain.shape[1]] * known)
+        marks = with_policy(marks, _shares(read, step, domain) * known)
     if evaluated and domain.shape[1] > 1:
         own = PolicyTable(source, domain._replace(legal=None))
-        choices = own.table if own.schedule is None else own.schedule[step * stale]
-        taken = known & (as_probabilities(choices, domain.shape[1])[:, : domain.shape[1]] > 0)
+        taken = known & (_shares(own, step * stale, domain) > 0)
         taken = taken if domain.terminal is None else taken & ~domain.terminal[:, None]
         if (taken.sum(axis=1) <= 1).all():
             marks = marks._replace(chosen=taken, kind=OWN)
@@ -84,6 +82,22 @@ def marks_of(source: Any, domain: Domain, mdp: MDP | None, show: str, step: int 
     if isinstance(source, Learner):
         marks = marks._replace(unseen=_unseen(source, marks, domain))
     return marks if show == "Q" or len(domain.states) == 1 else marks._replace(Q=None)
+
+
+def _is_policy(source: Any) -> bool:
+    """Whether it gives only actions. A bare array is taken for values."""
+    if isinstance(source, Labelled):
+        return not isinstance(source, (Learner, Evaluation))
+    if isinstance(source, LabelledArray):
+        return source.domain is not None
+    by_step = isinstance(source, list) and bool(source) and isinstance(source[0], Mapping)
+    return by_step or isinstance(source, (str, Mapping)) or (callable(source) and not hasattr(source, "V"))
+
+
+def _shares(policy: PolicyTable, step: int, domain: Domain) -> np.ndarray:
+    """(S, A): the probabilities at a step."""
+    choices = policy.table if policy.schedule is None else policy.schedule[step]
+    return as_probabilities(choices, domain.shape[1])[:, : domain.shape[1]]
 
 
 def _terms(result: Any, posed: dict[str, Any]) -> list[str]:

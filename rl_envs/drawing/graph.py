@@ -68,7 +68,8 @@ def draw(mdp: MDP, layout: Graph | None, frames: Sequence[Marks], view: View) ->
         texts.append(_write(axes, spot, edge.label, zoom * LABEL_SIZE))
         texts[-1].set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1.5 * zoom})
     for state, (centre, name) in enumerate(zip(plan.nodes, _names(mdp, None, view), strict=True)):
-        colour, width = style.GREY if mdp.terminal[state] else "white", zoom * (3 if mdp.start[state] else 1)
+        colour = style.GREY if mdp.terminal[state] else "white"
+        width = zoom * (3 if mdp.start[state] > 0 else 1)  # an unknown start is NaN
         discs.append(Circle((centre.real, centre.imag), radius, fc=colour, ec=INK, lw=width, zorder=2.5))
         axes.add_patch(discs[-1])
         texts.append(_write(axes, centre, name, zoom * NAME_SIZE))
@@ -186,4 +187,8 @@ def _note(mdp: MDP, marks: Marks | None, view: View) -> str:
         parts.append(f"Thick arrows: {marks.kind if marks.shares is None else 'the policy'}.")
     if view.show == "Q":
         parts.append(f"Q: the action's {marks and marks.measure}, over all its outcomes.")
-    return " ".join([*parts, "Thick black ring: start.", *["Grey: end."] * bool(mdp.terminal.any())])
+    if (mdp.start > 0).any():
+        parts.append("Thick black ring: start.")
+    if mdp.terminal.any():
+        parts.append("Grey: end.")
+    return " ".join(parts)

@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rl_agents as rl
 from rl_envs import MDP
 from rl_envs.catalogue import build
+from rl_envs.model.lookup import describe
 from tests.rl_agents.plots.looking import arrow_areas, arrows, assert_legible, image, tagged, words
 
 
@@ -288,3 +290,26 @@ def test_a_pdf_has_truetype_fonts(tmp_path):
     rl.plot(build("NoisyGrid-v0")).savefig(tmp_path / "a.pdf")
     written = (tmp_path / "a.pdf").read_bytes()
     assert b"/FontFile2" in written and b"/Type3" not in written and rcParams["pdf.fonttype"] == before
+
+
+def test_policies_from_a_log_are_drawn_as_policies():
+    env = gym.make("Watermelon-v0")
+    log = rl.collect(env, episodes=100, seed=0)
+    better = rl.improve(log, gamma=0.9)
+    assert words(rl.plot(env, better)) == words(rl.plot(env, better.policy))
+    shown = " ".join(words(rl.plot(env, rl.fit_policy(log))))
+    assert "taken" in shown and "V =" not in shown
+
+
+def test_an_unknown_start_is_not_marked():
+    class Corridor(gym.Env):
+        observation_space, action_space = gym.spaces.Discrete(3), gym.spaces.Discrete(1)
+
+        def __init__(self):
+            self.P = {state: {0: [(1.0, min(state + 1, 2), 0.0, state > 0)]} for state in range(3)}
+
+    mdp = MDP.claimed(describe(Corridor()))
+    assert np.isnan(mdp.start).all()
+    figure = rl.plot(mdp)
+    assert [disc.get_linewidth() for disc in figure.findobj(Circle)] == [1, 1, 1]
+    assert "start" not in figure.get_supxlabel()
