@@ -75,24 +75,17 @@ def iterative_evaluation(
 
 
 def _evaluated(
-    solver: Solver, policy: FixedPolicy, gamma: float | None, average: bool, *options: Any
+    solver: Solver,
+    policy: FixedPolicy,
+    gamma: float | None,
+    average: bool,
+    initial: Any,
+    final: Any,
+    progress: bool,
 ) -> Evaluation:
     mdp, schedule = policy.mdp, policy.schedule
-    table, criterion = (
-        policy.table if schedule is None else None,
-        Criterion.of(mdp, gamma, policy.horizon, average),
-    )
-    objective = Objective.of(mdp, criterion, table, schedule)
-    found = policy.blanked(run(solver, objective, *options))
-    value, tables = found.value(mdp), found.kept_tables(mdp)
-    choices, work = policy.table if schedule is None else schedule, (solver.methods_used, solver.iterations)
-    return Evaluation(
-        found.V,
-        value,
-        found.bound,
-        *work,
-        policy.domain,
-        choices,
-        tables,
-        _posed=posed(objective, options[1]),
-    )
+    table, choices = (policy.table, policy.table) if schedule is None else (None, schedule)
+    objective = Objective.of(mdp, Criterion.of(mdp, gamma, policy.horizon, average), table, schedule)
+    found = policy.blanked(run(solver, objective, initial, final, progress))
+    parts = solver.methods_used, solver.iterations, policy.domain, choices, found.kept_tables(mdp)
+    return Evaluation(found.V, found.value(mdp), found.bound, *parts, _posed=posed(objective, final))

@@ -65,14 +65,14 @@ def solve(
     (3, 4)
     """
     solver = Solver(automatic, "policy iteration", tol, automatic=True)
-    options = initial, terminal_values, progress
+    if temperature is not None and constraints is not None:
+        raise ValueError("a temperature is not supported together with constraints: leave one out")
+    objective = _objective(problem, gamma, horizon, average)
     if temperature is not None:
-        if constraints is not None:
-            raise ValueError("a temperature is not supported together with constraints: leave one out")
-        return _softened(tol, problem, gamma, horizon, average, temperature, *options)
-    if constraints is None:
-        return _solved(solver, problem, gamma, horizon, average, *options)
-    return _constrained(solver, problem, gamma, horizon, average, constraints, *options)
+        return _soft(soft_solver(tol), objective, temperature, initial, terminal_values, progress)
+    if constraints is not None:
+        return _constrained(solver, objective, constraints, initial, terminal_values, progress)
+    return _solved(solver, objective, initial, terminal_values, progress)
 
 
 @planner
@@ -99,7 +99,7 @@ def value_iteration(
     [0.2, 0.0, 0.2, 0.0]
     """
     solver = Solver(textbook.sweeps(in_place), "value iteration", tol, callback)
-    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
+    return _solved(solver, _objective(problem, gamma, horizon, average), initial, terminal_values, progress)
 
 
 @planner
@@ -123,7 +123,7 @@ def policy_iteration(
     'no_water'
     """
     solver = Solver(textbook.policy_iteration, "policy iteration", tol, callback)
-    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
+    return _solved(solver, _objective(problem, gamma, horizon, average), initial, terminal_values, progress)
 
 
 @planner
@@ -151,7 +151,7 @@ def modified_policy_iteration(
     """
     method = partial(textbook.modified_policy_iteration, sweeps=checks.integer("sweeps", sweeps, 1))
     solver = Solver(method, "modified policy iteration", tol, callback)
-    return _solved(solver, problem, gamma, horizon, average, initial, terminal_values, progress)
+    return _solved(solver, _objective(problem, gamma, horizon, average), initial, terminal_values, progress)
 
 
 @planner
@@ -173,40 +173,28 @@ def linear_program(
     2.0
     """
     solver = Solver(textbook.linear_program, "linear program", tol)
-    return _solved(solver, problem, gamma, horizon, average, None, terminal_values, progress)
+    return _solved(solver, _objective(problem, gamma, horizon, average), None, terminal_values, progress)
 
 
-def _solved(
-    solver: Solver, problem: Problem, gamma: float | None, horizon: int | None, average: bool, *options: Any
-) -> Solution:
+def _objective(problem: Problem, gamma: float | None, horizon: int | None, average: bool) -> Objective:
     mdp = model_of(problem)
-    objective = Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average))
-    found = run(solver, objective, *options)
+    return Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average))
+
+
+def _solved(solver: Solver, objective: Objective, initial: Any, final: Any, progress: bool) -> Solution:
+    mdp, found = objective.mdp, run(solver, objective, initial, final, progress)
     if (value := found.value(mdp)) == -math.inf and isinstance(mdp.layout, Grid):
         _refuse_closed_map(mdp)
     parts = solver.methods_used, solver.iterations, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
-    return Solution(found.V, value, found.bound, *parts, _posed=posed(objective, options[1]))
+    return Solution(found.V, value, found.bound, *parts, _posed=posed(objective, final))
 
 
 def _constrained(
-    solver: Solver,
-    problem: Problem,
-    gamma: float | None,
-    horizon: int | None,
-    average: bool,
-    given: Any,
-    initial: Any,
-    final: Any,
-    progress: bool,
+    solver: Solver, objective: Objective, given: Any, initial: Any, final: Any, progress: bool
 ) -> ConstrainedSolution:
-    mdp = model_of(problem)
-    objective, constraints = (
-        Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average)),
-        Constraints.of(given, mdp),
-    )
-    found, *numbers = run(
-        solver, objective, initial, final, progress, partial(solve_constrained, constraints)
-    )
+    mdp, constraints = objective.mdp, Constraints.of(given, objective.mdp)
+    criterion = partial(solve_constrained, constraints)
+    found, *numbers = run(solver, objective, initial, final, progress, criterion)
     prices, usage = (dict(zip(constraints.names, each.tolist(), strict=True)) for each in numbers)
     parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.tables()
     return ConstrainedSolution(
@@ -214,21 +202,12 @@ def _constrained(
     )
 
 
-def _softened(
-    tol: float,
-    problem: Problem,
-    gamma: float | None,
-    horizon: int | None,
-    average: bool,
-    temperature: float,
-    initial: Any,
-    final: Any,
-    progress: bool,
+def _soft(
+    solver: Solver, objective: Objective, temperature: float, initial: Any, final: Any, progress: bool
 ) -> SoftSolution:
     if (temperature := checks.number("temperature", temperature, 0)) == 0:
         raise ValueError("temperature must be above 0: for the plain optimum, leave it out")
-    mdp, solver = model_of(problem), soft_solver(tol)
-    objective = Objective.of(mdp, Criterion.of(mdp, gamma, horizon, average))
+    mdp = objective.mdp
     found = run(solver, objective, initial, final, progress, partial(solve_soft, temperature))
     parts = solver.name, solver.iterations, Domain.of_model(mdp), found.policy, found.kept_tables(mdp)
     keywords = posed(objective, final) | {"temperature": temperature}

@@ -19,10 +19,13 @@ UNDISCOUNTED_SHARE = 1e-4  # at gamma 1 the steps are not known yet. `refine` ma
 MAX_REFINEMENTS = 6  # each gains up to six digits, so rounding stops them sooner
 
 
+def residual_target(solver: Solver, model: Operator, gamma: float) -> float:
+    return solver.aim(model) * (RESIDUAL_SHARE * (1 - gamma) if gamma < 1 else UNDISCOUNTED_SHARE)
+
+
 def converge(solver: Solver, model: Operator, gamma: float, V: np.ndarray, lift: Lift = np.asarray) -> Answer:
     """Run the method and bound its error, which may yet be above `solver.tol`."""
-    target = solver.aim(model) * (RESIDUAL_SHARE * (1 - gamma) if gamma < 1 else UNDISCOUNTED_SHARE)
-    now = solver.iterate(Iterate(model, gamma, V, target), lift)
+    now = solver.iterate(Iterate(model, gamma, V, residual_target(solver, model, gamma)), lift)
     # With no Q kept, the closer bound takes one more sweep of the model.
     bound = residual_bound(model, gamma, now.V, now.residual) if gamma < 1 and not now.stored else math.inf
     if bound > solver.tol:

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from rl_agents.planning.criteria.action_values import action_values
-from rl_agents.planning.criteria.discounted import RESIDUAL_SHARE, UNDISCOUNTED_SHARE
+from rl_agents.planning.criteria.discounted import residual_target
 from rl_agents.planning.criteria.horizon import blank_policy, steps_per_call
 from rl_agents.planning.criteria.optimising import Objective, Optimum, average_over_horizon
 from rl_agents.planning.criteria.total import solve_total
@@ -46,10 +46,9 @@ def solve_soft(temperature: float, solver: Solver, objective: Objective, V: np.n
         raise ValueError(f"a temperature is not supported for the long-run average. {ADVICE}")
     if gamma == 1:
         check_ending(mdp)
-    share = RESIDUAL_SHARE * (1 - gamma) if gamma < 1 else UNDISCOUNTED_SHARE
-    now = SoftIterate(model, soft, V, solver.aim(model) * share)
-    # Policy iteration is slow to find a long way, and at gamma 1 needs a policy that ends. The plain optimum
-    # shows both.
+    now = SoftIterate(model, soft, V, residual_target(solver, model, gamma))
+    # Start from the optimum without entropy. Policy iteration is slow to find long paths, and at gamma 1 it
+    # needs a first policy that ends.
     if now.residual > now.enough and gamma == 1:
         now.move_to(solve_total(Solver(automatic, "", solver.tol), model, V, mdp.states).V)
     elif now.residual > now.enough and not V.any():
