@@ -14,7 +14,7 @@ from rl_agents.offline.likelihood import NOISE, Likelihood, Point
 from rl_agents.planning.numerics.krylov import conjugate_gradients
 
 
-class Tabled(NamedTuple):
+class SoftOptimum(NamedTuple):
     values: np.ndarray  # (1, S)
     Q: np.ndarray
     policy: np.ndarray  # 0 where there is no choice to make
@@ -40,7 +40,7 @@ class FreeLikelihood(Likelihood):
         V = logsumexp(legal, axis=1) * ~self.mdp.terminal
         reward = self._less_onward(Q, V)
         loss = (self.taken * (V[:, None] - Q)).sum() + self.penalty * (reward**2).sum() / 2
-        optimum = Tabled(V[None], Q, np.exp(legal - V[:, None]) * self.live)
+        optimum = SoftOptimum(V[None], Q, np.exp(legal - V[:, None]) * self.live)
         return Point(reward.ravel(), optimum, loss, NOISE * self.visits.sum() * (1 + np.abs(V).max()))
 
     def _newton_step(self, now: Point, ridge: float) -> tuple[np.ndarray, float]:
@@ -49,26 +49,28 @@ class FreeLikelihood(Likelihood):
         def mean(table: np.ndarray) -> np.ndarray:
             return np.einsum("sa,sa->s", policy, table)
 
-        def back(change: np.ndarray) -> np.ndarray:
-            """A slope by the rewards as one by Q."""
+        def adjoint(change: np.ndarray) -> np.ndarray:
+            """From a gradient with respect to the rewards, that with respect to Q."""
             return change - policy * (self.moves.T @ change.ravel())[:, None]
 
-        uphill = self.taken - visits[:, None] * policy - self.penalty * back(now.weights.reshape(live.shape))
+        uphill = (
+            self.taken - visits[:, None] * policy - self.penalty * adjoint(now.weights.reshape(live.shape))
+        )
         mass = np.maximum(visits - self.penalty * (self.moves.T @ now.weights), 0)[:, None] * policy
 
-        def curved(flat: np.ndarray) -> np.ndarray:
+        def curvature(flat: np.ndarray) -> np.ndarray:
             V = mean(Q := flat.reshape(live.shape))
-            return (mass * (Q - V[:, None]) + ridge * back(self._less_onward(Q, V))).ravel()
+            return (mass * (Q - V[:, None]) + ridge * adjoint(self._less_onward(Q, V))).ravel()
 
-        # The inverse of each state's own block of that, by Sherman and Morrison's formula.
+        # The inverse of each state's own block of the curvature, by Sherman and Morrison's formula.
         kept = mass / (mass + ridge)
         shift = kept / np.maximum(mean(ridge / (mass + ridge)), 1e-300)[:, None]
 
-        def rough(flat: np.ndarray) -> np.ndarray:
+        def precondition(flat: np.ndarray) -> np.ndarray:
             scaled = flat.reshape(live.shape) / (mass + ridge)
             return (scaled + shift * mean(scaled)[:, None]).ravel()
 
-        step = conjugate_gradients(curved, uphill.ravel(), rough)
+        step = conjugate_gradients(curvature, uphill.ravel(), precondition)
         return self._checked(step, uphill.ravel())
 
     def _moved(self, now: Point, step: np.ndarray) -> Callable[[float], Point | None]:

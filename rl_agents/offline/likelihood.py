@@ -49,28 +49,25 @@ class Likelihood:
         ending: bool = False,
     ) -> None:
         self.mdp, self.X, self.counts, self.horizon, self.penalty = mdp, X, counts, horizon, penalty
-        self.model, self.soft, self.linear = (
-            sparse_model(mdp),
-            Softness(gamma, 1.0, mdp.terminal),
-            LinearSolver(),
-        )
+        self.model, self.linear = sparse_model(mdp), LinearSolver()
+        self.soft = Softness(gamma, 1.0, mdp.terminal)
         self.moves, self.visits = gamma * self.model.matrix()[:, :-1], counts.sum(axis=2)
         if ending or (gamma == 1 and not horizon):
-            # If no episode is seen to end, the best fit may be one that never does. A sliver of one more
-            # episode, from anywhere, costs as much as the values, and so keeps them bounded.
+            # If no episode is seen to end, the best fit may be a policy that never does. A small count of
+            # starts in every state adds the values to the loss, and so keeps them bounded.
             self.visits += penalty * ~mdp.terminal / mdp.n_states
         # A log probability is reward + moves @ V - V[state], so the log's sum of them is linear in V.
         arrivals = counts.reshape(len(counts), -1) @ self.moves
         self.starts = self.visits - (np.roll(arrivals, 1, axis=0) if horizon else arrivals)
         if horizon:
             self.starts[0] = self.visits[0]
-        self.taken, self.totals, self.steps = counts.sum(axis=0), X.T, 0
+        self.taken, self.X_T, self.steps = counts.sum(axis=0), X.T, 0
 
     def reward(self, weights: np.ndarray) -> np.ndarray:
         return (self.X @ weights).reshape(self.taken.shape)
 
     def at(self, weights: np.ndarray, guess: np.ndarray) -> Point | None:
-        """None if the values are unbounded. `guess` is at those values."""
+        """None if the values are unbounded. The search for them starts from `guess`."""
         reward = self.reward(weights)
         model = self.model.with_rewards(np.where(self.mdp.mask, reward, -np.inf).ravel())
         try:
@@ -87,8 +84,8 @@ class Likelihood:
 
     def gradient(self, optimum: Any, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """That of the log probabilities, each counted `extra` times; and the visits that follow."""
-        taken, visits = optimum.behind(extra)
-        return self.totals @ taken.ravel(), visits
+        taken, visits = optimum.adjoint(extra)
+        return self.X_T @ taken.ravel(), visits
 
     def slope(self, now: Point) -> tuple[np.ndarray, np.ndarray]:
         """Minus the gradient of the loss, and the policy's occupancy from the `starts`."""
@@ -101,8 +98,8 @@ class Likelihood:
         for _ in range(MAX_STEPS):
             step, slope = self._newton_step(now, self.penalty + damping)
             left, self.steps = slope / 2 * (1 + damping / self.penalty), self.steps + 1
-            better, share = self._along(now, step, slope)
-            # Weights that the log hardly bears on would leap, and hold the others back (Levenberg, 1944).
+            better, share = self._line_search(now, step, slope)
+            # Damping shortens the steps of weights that the log says little about (Levenberg, 1944).
             damping = damping / EASING if share == 1 else (damping + self.penalty) / share
             if left < max(CONVERGED, now.noise):
                 return better or now
@@ -116,7 +113,7 @@ class Likelihood:
         )
 
     def _first(self) -> Point:
-        """At gamma 1, weights of 0 pay entropy for never ending. Those that fit under a discount may not."""
+        """Weights of 0. If their values are unbounded at gamma 1, the fits under ever higher discounts."""
         weights, values = np.zeros(self.X.shape[1]), np.zeros(self.mdp.n_states)
         discounts = iter(DISCOUNTS)
         while (first := self.at(weights, values)) is None:
@@ -140,7 +137,7 @@ class Likelihood:
         # negative in some states. Leaving those out keeps the step uphill.
         mass = np.maximum(occupancy, 0)[..., None] * policy
         step = conjugate_gradients(
-            lambda v: self.gradient(optimum, mass * optimum.ahead(self.reward(v)))[0] + ridge * v, uphill
+            lambda v: self.gradient(optimum, mass * optimum.forward(self.reward(v)))[0] + ridge * v, uphill
         )
         return self._checked(step, uphill)
 
@@ -150,7 +147,7 @@ class Likelihood:
             raise ValueError("inverse_rl did not converge, because of rounding: try a larger penalty")
         return step, float((uphill * step).sum())
 
-    def _along(self, now: Point, step: np.ndarray, slope: float) -> tuple[Point | None, float]:
+    def _line_search(self, now: Point, step: np.ndarray, slope: float) -> tuple[Point | None, float]:
         """The first of the step's halvings that gains enough, and its share of the step."""
         moved = self._moved(now, step)
         for share in 0.5 ** np.arange(MAX_HALVINGS):
@@ -162,5 +159,5 @@ class Likelihood:
     def _moved(self, now: Point, step: np.ndarray) -> Callable[[float], Point | None]:
         """From a share of the step to where that leads."""
         # The policy's own values under the new rewards are a safe start for policy iteration.
-        rise = 0.0 if self.horizon else now.optimum.worth(self.reward(step))
+        rise = 0.0 if self.horizon else now.optimum.value_change(self.reward(step))
         return lambda share: self.at(now.weights + share * step, now.optimum.values[0] + share * rise)

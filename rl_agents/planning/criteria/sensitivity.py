@@ -1,7 +1,8 @@
 """How the soft optimum at temperature 1 responds to its rewards.
 
-Arrays have a first axis for the step, which has one entry if there is no horizon. `ahead` is linear, and
-`behind` is its transpose, for an array whose rows add up to 0. What a row has beyond that counts as starts.
+Arrays have a first axis for the step, which has one entry if there is no horizon. `forward` multiplies by the
+Jacobian of the log probabilities, and `adjoint` by its transpose if each row of its argument adds up to 0.
+Any other row's sum counts as episodes that start in that state.
 """
 
 from functools import cached_property
@@ -31,18 +32,18 @@ class Stationary:
         self.model, self.gamma, self.moves, self.linear = model, soft.gamma, moves, linear
         self.values, self.policy, self.into = now.V[None, :-1], now.policy[None], moves.T
 
-    def worth(self, change: np.ndarray) -> np.ndarray:
+    def value_change(self, change: np.ndarray) -> np.ndarray:
         """(S,): what the policy's values gain from an (S, A) change of the rewards."""
         return self._solvers[0](np.einsum("sa,sa->s", self.policy[0], change))
 
-    def ahead(self, change: np.ndarray) -> np.ndarray:
+    def forward(self, change: np.ndarray) -> np.ndarray:
         """The slope of the log probabilities, along an (S, A) change of the rewards."""
-        V = self.worth(change)
+        V = self.value_change(change)
         slopes = change + (self.moves @ V).reshape(change.shape) - V[:, None]
-        # Their mean is 0 but for rounding, which `behind` would multiply by the length of an episode.
+        # Their mean is 0 but for rounding, which `adjoint` would multiply by the length of an episode.
         return (slopes - np.einsum("sa,sa->s", self.policy[0], slopes)[:, None])[None]
 
-    def behind(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def adjoint(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From `extra` tries of each action: those with all that follow, (S, A), and the visits."""
         visits = self._solvers[1](self.into @ extra.ravel())
         return extra[0] + visits[:, None] * self.policy[0], visits[None]
@@ -60,19 +61,19 @@ class Stepwise:
         values, self.policy, _ = soft_induction(soft_solver(1), model, soft, horizon, last)
         self.model, self.gamma, self.values = model, soft.gamma, values[:-1, :-1]
 
-    def ahead(self, change: np.ndarray) -> np.ndarray:
+    def forward(self, change: np.ndarray) -> np.ndarray:
         slopes, values = np.empty(self.policy.shape), np.zeros((2, len(change) + 1))
-        _ahead(self.model, self.gamma, self.policy, change, values, slopes)
+        _forward(self.model, self.gamma, self.policy, change, values, slopes)
         return slopes
 
-    def behind(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def adjoint(self, extra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         taken, visits = np.zeros(extra.shape[1:]), np.zeros((len(extra) + 1, extra.shape[1] + 1))
-        _behind(self.model, self.gamma, self.policy, extra, taken, visits)
+        _adjoint(self.model, self.gamma, self.policy, extra, taken, visits)
         return taken, visits[:-1, :-1]
 
 
 @Kernel
-def _ahead(
+def _forward(
     model: SparseModel,
     gamma: float,
     policy: np.ndarray,
@@ -95,7 +96,7 @@ def _ahead(
 
 
 @Kernel
-def _behind(
+def _adjoint(
     model: SparseModel,
     gamma: float,
     policy: np.ndarray,

@@ -55,17 +55,17 @@ def soft_solver(tol: float) -> Solver:
 
 
 def soft_policy_iteration(now: SoftIterate) -> Iterator[np.ndarray]:
-    """What V lacks of a policy's values is the value of its chain, if each state there pays its gain."""
+    """Each round adds a correction to V: the values of the policy's chain, with the residuals as rewards."""
     solver, allowed, first = Solver(automatic, "", 1), np.inf, now.residual
     gamma = now.gamma if now.gamma < 1 else LEAKING
     while True:
         chain = paying(induced_chain(now.model, now.policy), now.gain + now.bonus)
         share = CAREFUL if now.gamma == 1 else min(ROUGH, now.residual / first)
         allowed = min(allowed / 2, share * now.residual)
-        lack = Iterate(chain, gamma, np.zeros(len(now.V)), max(allowed, now.enough / 4))
+        correction = Iterate(chain, gamma, np.zeros(len(now.V)), max(allowed, now.enough / 4))
         if earlier := solver.equations:
             solver.equations_of(chain).after(earlier)
-        change = solver.iterate(lack, np.asarray).best
-        if now.gamma == 1 and lack.size > MOST_STEPS * now.residual:
+        change = solver.iterate(correction, np.asarray).best
+        if now.gamma == 1 and correction.size > MOST_STEPS * now.residual:
             raise Unbounded(int(np.abs(change).argmax()))
         yield now.V + change

@@ -8,7 +8,8 @@ import numpy as np
 Product = Callable[[np.ndarray], np.ndarray]
 STRIDE = 23  # a prime, so that few periods divide it
 FEWEST_STRIDED = 8 * STRIDE  # with fewer iterations it is not worth a try
-FEWEST_CONJUGATE, LITTLE = 8, 0.1  # fewer iterations may stall before they find the flat directions
+FEWEST_CONJUGATE = 8  # fewer iterations may stall before they find the flat directions
+LITTLE = 0.1  # conjugate gradients stop once the later half of them adds less than this share
 LEAST_COSINE = 0.7  # a shorter second half-step loses digits, and stalls (Sleijpen and van der Vorst, 1995)
 
 
@@ -75,24 +76,24 @@ def approach(apply: Product, b: np.ndarray, iterations: int, accuracy: float) ->
     return x, 3 * iterations
 
 
-def conjugate_gradients(apply: Product, b: np.ndarray, rough: Product = np.copy) -> np.ndarray | None:
-    """Roughly solve apply(x) = b, for a symmetric matrix. `rough` is a preconditioner: a cheap guess at x.
+def conjugate_gradients(apply: Product, b: np.ndarray, precondition: Product = np.copy) -> np.ndarray | None:
+    """Roughly solve apply(x) = b, for a symmetric matrix. `precondition` gives a cheap guess at x.
 
     It stops once the later half of its iterations has added little to b @ x, which is what a Newton step
     needs. Gives None if the matrix turns out not to be positive definite.
     """
     dot, x, residual = partial(np.einsum, "i,i"), np.zeros(len(b)), b.copy()
-    direction, totals = rough(b), [0.0]
+    direction, totals = precondition(b), [0.0]
     first = size = dot(b, direction)
     while size > 1e-12 * first:
         moved = apply(direction)
-        if not (bend := dot(direction, moved)) > 0:
+        if not (curvature := dot(direction, moved)) > 0:
             return None
-        x += size / bend * direction
-        residual -= size / bend * moved
-        totals.append(totals[-1] + size**2 / bend)
+        x += size / curvature * direction
+        residual -= size / curvature * moved
+        totals.append(totals[-1] + size**2 / curvature)
         if len(totals) > FEWEST_CONJUGATE and totals[len(totals) // 2] > (1 - LITTLE) * totals[-1]:
             break
-        size, earlier = dot(residual, guess := rough(residual)), size
+        size, earlier = dot(residual, guess := precondition(residual)), size
         direction = guess + size / earlier * direction
     return x
