@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.plots import takes
 from rl_agents.plots.animation import Animation
+from rl_agents.plots.playing import copy_of, play
 from rl_agents.plots.plotting import view_of, viewing
 from rl_agents.plots.subjects import FiniteSubject, Subject, subject_of
 from rl_agents.problems import Problem
@@ -119,9 +120,9 @@ def _rendered(
         raise ValueError(
             f'an episode on a Box needs the render mode "rgb_array", which {env.unwrapped} lacks'
         )
-    env, captions, packed = takes.copy_of(env, "rgb_array"), [], []
+    env, captions, packed = copy_of(env, "rgb_array"), [], []
     font = ImageFont.truetype(font_manager.findfont(style.FONT), 17)
-    for caption, _, _ in takes.play(env, policy, steps, seed):
+    for caption, _, _ in play(env, policy, steps, seed):
         scene = Image.fromarray(env.unwrapped.render())  # type: ignore[arg-type]
         image = Image.new("RGBA", (max(scene.width, 360), scene.height + 52), "white")
         image.paste(scene, ((image.width - scene.width) // 2, 52))
