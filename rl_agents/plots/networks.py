@@ -20,9 +20,5 @@ def network_values(model: Any, observations: np.ndarray, width: int = 1) -> np.n
     policy.set_training_mode(False)
     with torch.no_grad():
         batches = (observations[first : first + size] for first in range(0, len(observations), size))
-        return (
-            torch.cat([network(policy.obs_to_tensor(each)[0]) for each in batches])
-            .cpu()
-            .numpy()
-            .astype(float)
-        )
+        values = torch.cat([network(policy.obs_to_tensor(each)[0]) for each in batches])
+    return values.cpu().numpy().astype(float)

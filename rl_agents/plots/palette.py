@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 COLOURS = 255  # a GIF keeps the last number for "unchanged"
-EXACT = 24  # of them are those of the largest areas
+EXACT = 24  # so many of them, those that cover the most pixels, are kept exactly
 
 
 def packed(frame: np.ndarray) -> np.ndarray:
@@ -18,7 +18,7 @@ class Palette:
     def __init__(self, samples: Sequence[np.ndarray]) -> None:
         pixels = np.concatenate([packed(frame).ravel()[::3] for frame in samples])
         colours, counts = np.unique(pixels, return_counts=True)
-        # The square root leaves a thin colour bar its say beside the smoothed edges of text.
+        # Weighing by the root of the area keeps enough colours for small parts, such as a colour bar.
         weighted = _rgb(np.repeat(colours, np.sqrt(counts).astype(int)))
         rest = (
             Image.fromarray(weighted[None]).quantize(COLOURS - EXACT, Image.Quantize.MAXCOVERAGE).getpalette()

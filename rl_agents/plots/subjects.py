@@ -30,6 +30,7 @@ MAX_DIMENSIONS = 32
 SAMPLES = 100  # along each axis of a Box
 SPREADS = 3  # an unbounded axis spans so many standard deviations each way, or else units
 COMPASS = "up", "right", "down", "left"
+CLIFF = ("." * 12,) * 3 + ("SCCCCCCCCCCG",)  # the map of Gymnasium's CliffWalking
 
 
 class FiniteSubject:
@@ -45,13 +46,9 @@ class FiniteSubject:
             self.domain, board = _of_spaces(env, meaning.variables)
         if found and found.same_spaces and toy_text.origin(found) in ("frozen_lake", "cliffwalking"):
             lake = getattr(found.layer, "desc", None)
-            rows = (
-                ["." * 12] * 3 + ["SCCCCCCCCCCG"]
-                if lake is None
-                else [row.tobytes().decode() for row in lake]
-            )
+            rows = CLIFF if lake is None else tuple(row.tobytes().decode() for row in lake)
             compass = [*map((meaning.actions or meaning_of(found.layer).actions).index, COMPASS)]
-            board = board._replace(layout=Grid(tuple(rows)), compass=compass)
+            board = board._replace(layout=Grid(rows), compass=compass)
         self.board = board._replace(actions=meaning.actions or board.actions)
         preferred = meaning.preferred or PREFERRED.get(getattr(board.layout, "names", ()), ())
         self.view = view._replace(at={**meaning.ranges, **view.at}, preferred=preferred)
@@ -178,9 +175,8 @@ class BoxSubject:
         for number, name in enumerate(self.meaning.variables or _numbered(size)):
             least, most = self.meaning.ranges.get(name, (low[number], high[number]))
             usual = self.meaning.usual[number] if self.meaning.usual else float(f"{(least + most) / 2:.3g}")
-            count = min(
-                bins[number] * -(-SAMPLES // bins[number]), 5 * SAMPLES
-            )  # the same number in each bin
+            # Each bin gets the same number of samples.
+            count = min(bins[number] * -(-SAMPLES // bins[number]), 5 * SAMPLES)
             found.append(
                 slices.Continuous(name, least, most if most > least else least + 1, usual, int(count))
             )

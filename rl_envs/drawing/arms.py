@@ -20,10 +20,8 @@ def draw(board: Board, frames: Sequence[Marks], view: View) -> Picture:
     means = None
     if mdp and view.show != "visits":
         amount = "cost" if mdp.costs else "reward"
-        means, label = (
-            np.where(mdp.mask[0], (-1 if mdp.costs else 1) * mdp.mean_rewards[0], 0),
-            f"mean {amount}",
-        )
+        means = np.where(mdp.mask[0], (-1 if mdp.costs else 1) * mdp.mean_rewards[0], 0)
+        label = f"mean {amount}"
     else:
         amount = label = last.measure if last else ""
     (axes,) = sheet(view, (6.4, 4), [last.heading] if last else [])

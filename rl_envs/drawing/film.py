@@ -28,10 +28,9 @@ class Film:
         figure.canvas.draw()
         self.background = figure.canvas.copy_from_bbox(figure.bbox)
 
-    def frame(self, caption: str, marks: Marks | None, place: tuple[int, int | None] | None) -> np.ndarray:
+    def frame(self, caption: str, marks: Marks, place: tuple[int, int | None] | None) -> np.ndarray:
         """(height, width, 4) bytes, with a marker at the `place` of a state and the action that led to it."""
-        if marks:
-            self.picture.paint(marks)
+        self.picture.paint(marks)
         self.title.set_text(
             "\n".join([*(caption.split("\n") + [""] * self.lines)[: self.lines], *self.heading])
         )

@@ -38,10 +38,8 @@ def draw(cut: Cut, actions: Listed, frames: Sequence[Marks], view: View, acts: b
         )
     rows = len(layers) if 1 < len(titles) <= MAX_COLUMNS else math.ceil(count / MAX_COLUMNS)
     columns, ratio = math.ceil(count / rows), len(up) / len(across) if isinstance(up, Listed) else 0.9
-    width, height = (
-        (4.7 if columns < 3 else 3.9) + 0.5 * view.surface,
-        4.3 if view.surface else 1 + float(np.clip(3 * ratio, 1.6, 3)),
-    )
+    width = (4.7 if columns < 3 else 3.9) + 0.5 * view.surface
+    height = 4.3 if view.surface else 1 + float(np.clip(3 * ratio, 1.6, 3))
     solid = [number for number in range(count) if view.surface and number % len(titles) < valued]
     dotted = acts and len(up) * len(across) <= MOST_DOTS and isinstance(up, Listed)
     size, headings = (width * columns + 0.6 * (count == 1), height * rows), [last.heading, cut.heading]

@@ -27,10 +27,8 @@ class Plan(NamedTuple):
         reach = (self.radius + 0.1) * (1 + 1j)
         corners = [np.array(self.labels) + side * np.array(self.sizes) / 2 for side in (-1, 1)]
         points = np.concatenate([self.nodes - reach, self.nodes + reach, *self.paths, *corners])
-        low, high = (
-            complex(points.real.min(), points.imag.min()),
-            complex(points.real.max(), points.imag.max()),
-        )
+        low = complex(points.real.min(), points.imag.min())
+        high = complex(points.real.max(), points.imag.max())
         return low - 0.05 - 0.05j, high + 0.05 + 0.05j
 
 
@@ -41,9 +39,8 @@ def arrange(
     apart = abs(positions - positions[:, None])
     positions = positions / apart[apart > 0].min(initial=np.inf) if len(positions) > 1 else positions
     plans = []
-    least = min(
-        GAPS[-1], 3 * max((size.imag for size in sizes), default=0)
-    )  # or labels would hide their arrows
+    # In a narrower gap, labels would hide their arrows.
+    least = min(GAPS[-1], 3 * max((size.imag for size in sizes), default=0))
     for gap in (gap for gap in GAPS if gap >= least):
         nodes = positions * (2 * radius + gap)
         paths = _paths(nodes, radius, edges, sizes)
@@ -138,9 +135,8 @@ def _labels(
     centres: dict[int, complex] = {}
     covering = 0
     heads = np.array([path[-1] for path in paths])
-    for number in sorted(
-        range(len(paths)), key=lambda i: abs(paths[i][0] - paths[i][-1])
-    ):  # least choice first
+    # Short paths go first, since they have the fewest places for a label.
+    for number in sorted(range(len(paths)), key=lambda i: abs(paths[i][0] - paths[i][-1])):
         path, size = paths[number], sizes[number]
         spots = path[sorted(range(0, len(path), 3), key=lambda i: abs(i - len(path) // 2))]
         if abs(path[0] - path[-1]) < 0.4:  # a loop is too small to carry its label, which goes beyond it

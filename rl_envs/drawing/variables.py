@@ -23,9 +23,8 @@ def draw(board: Board, frames: Sequence[Marks], view: View) -> Picture:
     why = "as at the start" * bool(chances.max() > 0)
     if not why:  # take the first state, wherever the layout has put it
         chances = np.where(cells >= 0, -cells, -np.inf)
-    if isinstance(
-        board.layout, Track
-    ):  # a car is at rest only on the start line, so take the commonest speed
+    if isinstance(board.layout, Track):
+        # A car is at rest only on the start line, so take the commonest speed.
         chances, why = (cells >= 0) * (cells >= 0).sum(axis=(0, 1)), ""
     start = map(int, np.unravel_index(chances.argmax(), cells.shape))
     variables = [
@@ -88,14 +87,9 @@ def _arranged(board: Board, view: View) -> tuple[Variables, np.ndarray]:
 
 def _of_labels(states: Sequence[Any], track: bool) -> tuple[Variables, np.ndarray] | None:
     """Each part of labels that are tuples is a variable."""
-    width = len(states[0]) if isinstance(states[0], tuple) else 0
-    numbers = (
-        [s for s, label in enumerate(states) if isinstance(label, tuple) and len(label) == width]
-        if width
-        else []
-    )
-    if not numbers:
+    if not (isinstance(states[0], tuple) and (width := len(states[0]))):
         return None
+    numbers = [s for s, label in enumerate(states) if isinstance(label, tuple) and len(label) == width]
     parts = list(zip(*(states[number] for number in numbers), strict=True))
     values = [list(dict.fromkeys(part)) for part in parts]
     for number, each in enumerate(values):

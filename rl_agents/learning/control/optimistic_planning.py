@@ -24,7 +24,7 @@ from rl_envs import checks
 
 ERRORS = 0.3  # standard errors in a bonus, times the root of the log of the steps
 NEGLECT = 1.0  # and so many more, times the root of the log of how far an action is behind its share
-NOVELTY = 0.5  # what a new outcome is hoped to gain, in largest surprises
+NOVELTY = 0.5  # the bonus for an outcome not yet seen, in largest surprises
 UNSEEN = 4  # and as much again for each step to come, times the share of states not yet seen
 RETRIES = 0.15  # a pair counts as untried below this times the root of the steps per pair
 MANY_TRIES = 1000  # for each pair on average, after which doubt grows
@@ -215,6 +215,5 @@ class OptimisticPlanning(ModelBased):
         return self.rule.policy, self.rule.optimistic
 
     def _pools(self) -> bool:
-        return (
-            self.rule.plan["sweeps"] > 0
-        )  # one from a file of format 1 has its stored Q until it learns more
+        # An agent loaded from format 1 has made no sweep, and must give its saved Q until it learns more.
+        return self.rule.plan["sweeps"] > 0

@@ -29,10 +29,8 @@ def solve_average(solver: Solver, model: SparseModel) -> tuple[Answer, Answer, A
     precise = replace(solver, method=automatic, tol=accuracy, callback=None, automatic=False)
     answer = None
     if not solver.automatic:  # a named method gives the gain itself, and its work alone is counted
-        answer, precise = (
-            best_gains(solver, graph, label, inside)[0],
-            replace(precise, used={}, progress=None),
-        )
+        answer = best_gains(solver, graph, label, inside)[0]
+        precise = replace(precise, used={}, progress=None)
     gain, found = best_gains(precise, graph, label, inside)
     if answer is None:
         answer, solver.iterations = gain, precise.iterations

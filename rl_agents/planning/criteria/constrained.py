@@ -144,10 +144,8 @@ class PricedProblem:
         else:
             choices = model.first[:-1] + policy
             model, usages = select(model, choices, np.arange(len(model.first))), usages[:, choices]
-        values, legal = (
-            self._solved(1, objective._replace(model=model), self.accuracy),
-            model.reward > -np.inf,
-        )
+        values = self._solved(1, objective._replace(model=model), self.accuracy)
+        legal = model.reward > -np.inf
         # As a cost, since usage without end is then -inf and no error.
         paid = (
             objective._replace(model=model.with_rewards(np.where(legal, -usage, -np.inf))) for usage in usages
@@ -176,10 +174,8 @@ def solve_constrained(
     policy = _one_policy(objective, policies, mixture.weights, best.policy)
     values, used, errors = problem.measured(policy)
     value = values.value(objective.mdp)
-    overrun, loss = (
-        problem.excess(used, errors) / np.maximum(problem.precision, errors),
-        mixture.value - value,
-    )
+    overrun = problem.excess(used, errors) / np.maximum(problem.precision, errors)
+    loss = mixture.value - value
     if (overrun > BEYOND_DOUBT).any() or loss > BEYOND_DOUBT * max(problem.accuracy, values.bound):
         raise ValueError(
             "the best way to meet the constraints is to draw lots once among policies that stay in different "

@@ -30,10 +30,8 @@ class PlannedLU:
     def __init__(self, matrix: Any, order: np.ndarray, limit: float) -> None:
         self.order, self.matrix, n = order, matrix[order][:, order], len(order)
         # The factors lie within the Cholesky factor of the pattern made symmetric.
-        pattern, most = (
-            (abs(self.matrix) + abs(self.matrix.T)).tocsr(),
-            MAX_FILL + FILL_PER_ENTRY * matrix.nnz,
-        )
+        pattern = (abs(self.matrix) + abs(self.matrix.T)).tocsr()
+        most = MAX_FILL + FILL_PER_ENTRY * matrix.nnz
         rows = pattern.indptr.astype(np.int64), pattern.indices.astype(np.int64)
         self.fill, cost = _count(*rows, np.zeros((3, n), np.int64), float(most), float(limit))
         self.cost = cost + PER_STATE * n

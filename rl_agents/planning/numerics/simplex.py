@@ -46,12 +46,9 @@ class BestMixture:
             tried.add(key)
             change = inverse @ self.columns[:, entering := (gain > 0).argmax()]
             falling = change > 16 * EPS * (np.abs(inverse) @ np.abs(self.columns[:, entering]))
-            self.basis[np.divide(amounts, change, out=np.full(n + 1, np.inf), where=falling).argmin()] = (
-                entering
-            )
+            leaving = np.divide(amounts, change, out=np.full(n + 1, np.inf), where=falling).argmin()
+            self.basis[leaving] = entering
         used = np.bincount(self.basis, amounts, len(self.values))
         self.overrun, self.weights = used[n : 2 * n], used[2 * n :]
-        self.prices, self.value = (
-            np.where(np.isin(np.arange(n), self.basis), 0, np.maximum(duals[:-1], 0)),
-            base + duals[-1],
-        )
+        self.prices = np.where(np.isin(np.arange(n), self.basis), 0, np.maximum(duals[:-1], 0))
+        self.value = base + duals[-1]
