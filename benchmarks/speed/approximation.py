@@ -1,9 +1,12 @@
 """Learning with features, on one core. gymnax and Stable-Baselines3 take part where they are installed."""
 
 import importlib.util
+import multiprocessing
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -29,10 +32,9 @@ PPO = {
 
 
 def rows() -> Iterator[Row]:
-    car, task = partial(gym.make, "melon/MountainCar-v0"), "Sarsa(0.9), 8 tilings of 8x8, on our MountainCar"
     if importlib.util.find_spec("gymnax"):
-        ours, theirs = best(learning(SARSA, car, FAST), _with_gymnax(SLOW))
-        yield Row(task, ours / FAST, "gymnax under `lax.scan`", theirs / SLOW)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            yield pool.submit(_beside_gymnax).result()
     for name in "MountainCar-v0", "CartPole-v1", "Acrobot-v1":
         [ours] = best(learning(rl.SarsaLambda, partial(gym.make, f"melon/{name}"), FAST), repeats=3)
         yield Row(f"`SarsaLambda` with its defaults, on our {name}", ours / FAST)
@@ -47,6 +49,15 @@ def rows() -> Iterator[Row]:
         )
         yield Row("Training to CartPole's threshold, the median of 5 seeds", ours, "PPO", theirs)
     yield from _bandits()
+
+
+def _beside_gymnax() -> Row:
+    """In a new process held to one core. With two, XLA's threads can make the loop three times slower."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    ours, theirs = best(learning(SARSA, partial(gym.make, "melon/MountainCar-v0"), FAST), _with_gymnax(SLOW))
+    task = "Sarsa(0.9), 8 tilings of 8x8, on our MountainCar"
+    return Row(task, ours / FAST, "gymnax under `lax.scan`", theirs / SLOW)
 
 
 def _with_gymnax(steps: int) -> Callable[[], object]:

@@ -58,7 +58,7 @@ class Stepwise:
 
     def __init__(self, model: SparseModel, soft: Softness, horizon: int) -> None:
         last = np.zeros(model.n_states + 1)
-        values, self.policy, _ = soft_induction(soft_solver(1), model, soft, horizon, last)
+        values, self.policy, _ = soft_induction(soft_solver(1), model, soft, horizon, last, bounded=False)
         self.model, self.gamma, self.values = model, soft.gamma, values[:-1, :-1]
 
     def forward(self, change: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ from rl_agents.planning.operators.soft import Softness, soft_advantage
 from rl_agents.planning.operators.sparse import sparse_model
 from rl_agents.planning.results import Tables
 from rl_envs import MDP
-from rl_envs.jit import Kernel
+from rl_envs.jit import Kernel, compiled
 from rl_envs.model.function import NotStored
 
 BONUS = 4  # times the residual: a step's bonus or charge then outweighs both that and its rounding error
@@ -115,15 +115,27 @@ def _over_horizon(
 
 
 def soft_induction(
-    solver: Solver, model: Operator, soft: Softness, horizon: int, last: np.ndarray
+    solver: Solver, model: Operator, soft: Softness, horizon: int, last: np.ndarray, bounded: bool = True
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """From the values at the horizon, those of every step, the (T, S, A) policy, and the first's error."""
+    """From the values at the horizon, those of every step, the (T, S, A) policy, and the first's error.
+
+    Unless `bounded`, that error is given as inf, which saves time.
+    """
     policy = blank_policy(horizon, model.n_states, model.n_choices // model.n_states, dtype=np.float64)
     values, error, at_a_time = np.zeros((horizon + 1, len(last))), 0.0, steps_per_call(model)
     values[horizon] = last
     for stop in range(horizon, 0, -at_a_time):
         begin = max(0, stop - at_a_time)
-        error = max(in_parallel(_soft_steps, model, soft, values[begin:], policy[begin:stop], error))
+        error = max(
+            in_parallel(
+                _with_error if bounded else _without_error,
+                model,
+                soft,
+                values[begin:],
+                policy[begin:stop],
+                error,
+            )
+        )
         if solver.progress:
             solver.progress(1 - begin / horizon)
     if not np.abs(values[0]).max() < HUGE:
@@ -131,7 +143,7 @@ def soft_induction(
     return values, policy, error
 
 
-@Kernel
+@compiled
 def _soft_steps(
     model: Operator, low: int, high: int, soft: Softness, values: np.ndarray, policy: np.ndarray, error: float
 ) -> float:
@@ -143,6 +155,18 @@ def _soft_steps(
             worst = max(worst, uncertainty + EPS * abs(V[state]))
         error = soft.gamma * error + worst
     return error
+
+
+_with_error = Kernel(_soft_steps)
+
+
+@Kernel
+def _without_error(
+    model: Operator, low: int, high: int, soft: Softness, values: np.ndarray, policy: np.ndarray, error: float
+) -> float:
+    """Nobody reads the error, so the compiler leaves out all the work on it."""
+    _soft_steps(model, low, high, soft, values, policy, error)
+    return math.inf
 
 
 def _tables(model: Operator, gamma: float, later: np.ndarray, bound: float) -> Tables:
