@@ -1,6 +1,6 @@
 """python -m benchmarks.quality [TABLE...]: how near each learner's defaults come to the optimal values.
 
-The defaults were chosen on other seeds, and `OptimisticPlanning`'s exploration without the `HELD_OUT` problems.
+`OptimisticPlanning`'s bonuses were tuned without the `HELD_OUT` problems.
 """
 
 import inspect

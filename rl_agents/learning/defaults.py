@@ -27,7 +27,7 @@ DOUBLE_POLICY = EpsilonGreedy(Harmonic(100, end=0.2))
 # Epsilon falls by steps, since by visits it would stay high in rare states and spoil their returns.
 MONTE_CARLO = EpsilonGreedy(Harmonic(50_000, end=0.15, per_visit=False))
 # It learns only from the steps after an episode's last exploring action, so those must become rare.
-OFF_POLICY_MONTE_CARLO = EpsilonGreedy(Harmonic(2000, start=0.4))
+OFF_POLICY_MONTE_CARLO = EpsilonGreedy(Harmonic(1000, start=0.4, end=0.01))
 # A shorter time limit cuts off many episodes, and their tails correct the optimism of a start at 0.
 LONG_LIMIT = 1000
 # With no resets, only a long spell of exploring reaches the distant states.

@@ -71,8 +71,8 @@ class OffPolicyMonteCarlo(Learner):
     - `alpha`: the step size. The textbook's average is `SampleAverage()`; the default lets the returns of
       outdated policies fade.
     - `initial`: the values to start from: one number, a whole table, or "pessimistic", which keeps an action
-      with no return yet below those that have a negative one. That is the default. It is the textbook's 0
-      if you give `alpha`, or if a horizon or a time limit under 1,000 steps ends the episodes.
+      with no return yet below those that have a negative one. That is the default, unless a horizon or a
+      time limit under 1,000 steps ends the episodes: then it is 0.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.OffPolicyMonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
@@ -98,7 +98,7 @@ class OffPolicyMonteCarlo(Learner):
         super().__init__(env, span.discount(gamma), seed, features)
         if initial is None:
             long = not span.steps and (time_limit(env) or math.inf) >= defaults.LONG_LIMIT
-            initial = "pessimistic" if long and alpha is defaults.WEIGHTED_ALPHA else 0.0
+            initial = "pessimistic" if long else 0.0
         self._resolved = {"initial": initial}
         pessimistic = isinstance(initial, str) and initial == "pessimistic"
         parts = self.parts(0.0 if pessimistic else initial, alpha, explore)

@@ -55,7 +55,10 @@ def test_the_recorded_command_repeats_the_run(melon):
 def test_settings_that_differ_are_shown(melon):
     out = melon("compare Watermelon-v0 -a q-learning -a off-policy-monte-carlo --steps 9 --seeds 2")[1]
     first, second = (line for line in out.splitlines() if "[" in line)
-    assert ("epsilon=0.3" in first, "epsilon=Harmonic(delay=2000, start=0.4)" in second) == (True, True)
+    assert ("epsilon=0.3" in first, "epsilon=Harmonic(delay=1000, start=0.4, end=0.01)" in second) == (
+        True,
+        True,
+    )
 
 
 def test_the_recorded_command_resumes_a_default_line_up(melon):

@@ -275,7 +275,8 @@ def test_off_policy_monte_carlo_control(replayed, episodes):
             Q[s, a] += W / C[s, a] * (G - Q[s, a])
             if not (W := W * soft(Q[s], 0)[a] / chance):
                 break
-    assert_allclose(replayed(rl.OffPolicyMonteCarlo, alpha=AVERAGE, explore=rl.EpsilonGreedy(0.3)).Q, Q)
+    agent = replayed(rl.OffPolicyMonteCarlo, alpha=AVERAGE, explore=rl.EpsilonGreedy(0.3), initial=0)
+    assert_allclose(agent.Q, Q)
 
 
 def test_q_learning_and_the_rules_that_reduce_to_it(replayed, episodes):
