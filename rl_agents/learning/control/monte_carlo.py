@@ -59,9 +59,8 @@ class MonteCarlo(Learner):
 
     - `exploring_starts`: whether to begin each episode with a random state and action. The environment must
       obey `reset(options={"state": ...})`.
-    - `alpha`, `explore`: the step size, and how to choose actions while learning. By default, the returns of
-      outdated policies fade by `Harmonic(10)`, and epsilon falls from 1 to 0.15. If you give either, or a
-      horizon, exploring starts or every visit, the defaults are the textbook's: 1 / n and epsilon 0.1.
+    - `alpha`: the step size. The textbook's average is `SampleAverage()`; the default lets the returns of
+      outdated policies fade.
 
     >>> import gymnasium as gym, rl_agents as rl, rl_envs
     >>> agent = rl.MonteCarlo(gym.make("Watermelon-v0"), seed=0).learn(20_000)
@@ -81,8 +80,8 @@ class MonteCarlo(Learner):
         average: bool = False,
         features: Features | None = None,
         gamma: float | None = None,
-        alpha: Schedule | None = None,
-        explore: Explorer | None = None,
+        alpha: Schedule = defaults.RETURN_ALPHAS,
+        explore: Explorer = defaults.MONTE_CARLO_POLICIES,
         initial: Initial = defaults.INITIALS,
         seed: int | None = None,
     ) -> None:
@@ -91,11 +90,5 @@ class MonteCarlo(Learner):
         visits = Visits.blank(first_visit, self.shape)
         if (starts := checks.flag("exploring_starts", exploring_starts)) and self.run.box:
             raise ValueError("exploring starts need a list of states, which a Box has not")
-        if alpha is None and explore is None and first_visit and not (starts or span.steps):
-            alpha, explore = defaults.RETURN_ALPHAS, defaults.MONTE_CARLO_POLICIES
-        self._resolved = {
-            "alpha": self._settled(defaults.AVERAGES if alpha is None else alpha),
-            "explore": self._settled(defaults.ON_POLICIES if explore is None else explore),
-        }
-        parts = self.parts(initial, **self._resolved)
+        parts = self.parts(initial, alpha, explore)
         self.use(MonteCarloRule(*parts, self.episode(), visits, span, starts), horizon=span.steps)

@@ -108,6 +108,7 @@ def test_bandits_settle_on_the_best_arm(bandit):
     ("learner", "name", "within"),
     [
         (rl.MonteCarlo, "WindyGrid-v0", 0.01),
+        (partial(rl.MonteCarlo, first_visit=False), "WindyGrid-v0", 0.01),
         *((rl.OffPolicyMonteCarlo, name, 0.01) for name in ("WindyGrid-v0", "CliffGrid-v0", "Maze-v0")),
         (rl.OffPolicyMonteCarlo, "Racetrack-v0", 0.1),
     ],

@@ -40,7 +40,7 @@ def test_traces_do_not_leak_into_the_next_episode(blank, maker, ending):
 @pytest.mark.parametrize("maker", [rl.MonteCarlo, rl.MonteCarloPrediction])
 @pytest.mark.parametrize(("first_visit", "Q"), [(True, [7, 6]), (False, [5.5, 6])])
 def test_first_and_every_visit(blank, maker, first_visit, Q):
-    agent = maker(blank(1, 2), gamma=1, first_visit=first_visit)
+    agent = maker(blank(1, 2), gamma=1, first_visit=first_visit, alpha=AVERAGE)
     assert agent.replay([[(0, 0, 1, 0), (0, 1, 2, 0), (0, 0, 4, 0)]] * 2).Q[0].tolist() == Q
 
 
