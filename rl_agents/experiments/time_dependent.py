@@ -9,15 +9,15 @@ from rl_agents.experiments.contract import CheckedPredictor
 from rl_agents.learning.engine.checkpoints import Watched
 from rl_agents.learning.engine.learner import Learner
 from rl_agents.policies.domain import Domain
+from rl_agents.policies.labelled import as_schedule
 from rl_agents.policies.sb3 import takes_masks
 
 
 def schedule_of(agent: Any, n_states: int, horizon: int | None = None) -> np.ndarray | None:
     """The agent's `policy`, if it is one. In an agent from elsewhere that name may mean anything."""
-    policy = getattr(agent, "policy", None)
-    if not (isinstance(policy, np.ndarray) and policy.dtype.kind in "iu" and policy.shape[1:] == (n_states,)):
-        return None
-    return np.asarray(policy) if horizon or isinstance(agent, Learner) else None
+    if isinstance(agent, Learner):
+        return as_schedule(agent._schedule(), n_states)
+    return as_schedule(getattr(agent, "policy", None), n_states) if horizon else None
 
 
 def checked_schedule(name: str, schedule: np.ndarray, horizon: int | None, n_actions: int) -> np.ndarray:

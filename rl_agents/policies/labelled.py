@@ -151,6 +151,12 @@ class Labelled:
         return Finder(self._domain.states)
 
 
+def as_schedule(policy: Any, n_states: int) -> np.ndarray | None:
+    """The policy, if it is (T, S) actions."""
+    by_step = isinstance(policy, np.ndarray) and policy.dtype.kind in "iu" and policy.shape[1:] == (n_states,)
+    return np.asarray(policy) if by_step else None
+
+
 def as_probabilities(choices: np.ndarray, n_actions: int) -> np.ndarray:
     """Rows of probabilities, from those or from actions."""
     return choices if choices.ndim == 2 else (choices[:, None] == np.arange(n_actions)).astype(float)

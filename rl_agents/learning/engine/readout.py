@@ -15,7 +15,7 @@ from rl_agents.learning.parts.experience import Experience, Policy, first_best
 from rl_agents.learning.parts.exploration import Follow
 from rl_agents.learning.parts.randomness import seeded
 from rl_agents.learning.parts.storage import swapped
-from rl_agents.policies.labelled import Labelled, Source
+from rl_agents.policies.labelled import Labelled, Source, as_schedule
 from rl_agents.policies.sb3 import steps_taken
 from rl_envs.jit import Kernel
 
@@ -112,7 +112,7 @@ class Readout(RuleBuilder, Labelled):  # type: ignore[override]
         """`policy`, if it is (T, S) actions. A subclass may have made it so."""
         if not self._horizon and type(self).policy is Readout.policy:
             return None
-        return policy if np.ndim(policy := self.policy) == 2 else None
+        return as_schedule(getattr(self, "policy", None), self.shape[0])  # on a Box there may be none
 
     def _greedy_by_step(self) -> np.ndarray:
         return np.where(self._legal(slice(None)), self.rule.Q, -np.inf).argmax(axis=2)

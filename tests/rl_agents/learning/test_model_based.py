@@ -162,6 +162,20 @@ class Overriding(rl.QLearning):
         return rl.solve(self.env, horizon=20).policy
 
 
+class WithChances(rl.QLearning):
+    @property
+    def policy(self):
+        return self.probabilities
+
+
+def test_a_users_policy_of_probabilities_is_not_taken_for_actions_by_step():
+    env = gym.make("Watermelon-v0")
+    own, plain = (kind(env, seed=0).learn(5000) for kind in (WithChances, rl.QLearning))
+    assert own.predict(np.arange(4))[0].tolist() == plain.policy.tolist()
+    assert rl.evaluate(env, own).value == rl.evaluate(env, plain).value
+    assert own.greedy_returns(seed=0).tolist() == plain.greedy_returns(seed=0).tolist()
+
+
 def test_a_users_policy_that_depends_on_the_step_is_followed_everywhere():
     env = gym.make("RiverSwim-v0", max_episode_steps=20)
     best, agent = rl.solve(env, horizon=20), rl.Learner(env, seed=0)
