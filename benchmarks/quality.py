@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 
 import rl_agents as rl
 from rl_agents.cli.line_ups import line_up
+from rl_agents.experiments.design import with_criterion
 from rl_agents.learning.features.linear import DIVERGED
 from rl_agents.problems import discount
 from rl_envs import MDP
@@ -96,10 +97,8 @@ def prediction() -> None:
     for name in "ABChain-v0", "StudentChain-v0", "RandomWalk-v0", "LongWalk-v0", "Baird-v0":
         task, cells = line_up(gym.make(name)).task, []
         for kind in PREDICTORS:
-            takes = inspect.signature(kind).parameters
-            maker = partial(kind, **{key: value for key, value in task.items() if key in takes})
-            fits = "behaviour" in takes or not task
-            cells.append(_mean(name, maker, "rms_error", 100_000) if fits else "")
+            fits = "behaviour" in inspect.signature(kind).parameters or not task
+            cells.append(_mean(name, with_criterion(kind, **task), "rms_error", 100_000) if fits else "")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

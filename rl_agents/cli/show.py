@@ -21,9 +21,9 @@ from rl_agents.cli.arguments import (
 )
 from rl_agents.cli.destination import Destination, Force, picture_name, write_new
 from rl_agents.cli.solve import Average, Horizon
+from rl_agents.cli.train import TRAINING_STEPS, new_learner
 
 PICTURES, ANIMATIONS = (".png", ".svg", ".pdf", ".jpg", ".jpeg"), (".gif", ".html")
-TRAINING_STEPS = 100_000
 
 
 def register(app: typer.Typer) -> None:
@@ -160,7 +160,6 @@ def _has_model(env: Any) -> bool:
 
 def _learner(agent: str | None, env: Any, gamma: float | None, seed: int) -> Any:
     import rl_agents as rl
-    from rl_agents.cli.train import new_learner
 
     if agent and agent.lower().endswith(".npz"):
         _refuse("a saved agent, which has its own", gamma=gamma)

@@ -13,6 +13,8 @@ from rl_agents.cli.arguments import Columns, Encoding, EnvArguments, EnvName, Ga
 from rl_agents.cli.destination import Destination, Force
 from rl_agents.cli.first_run import compile_notice
 
+TRAINING_STEPS = 100_000
+
 
 def register(app: typer.Typer) -> None:
     app.command()(train)
@@ -53,7 +55,7 @@ def train(
     else:
         learner = new_learner(agent, made, gamma, seed or 0)
 
-    steps = 100_000 if steps is episodes is None else steps
+    steps = TRAINING_STEPS if steps is episodes is None else steps
     with compile_notice(), _until_interrupt() as carry_on:
         learner.learn(steps, episodes, progress=True, callback=carry_on, every=5000)
         saved = destination and destination.write(learner.save)

@@ -82,6 +82,8 @@ class Table:
     def groups(self, name: str) -> np.ndarray:
         """A number for each row, shared by equal cells and counted from 0 in order of first appearance."""
         column, *others = self._parts[name]
+        if others:
+            return self._filled(name).codes
         # Ids are many. Integers, and text of only letters and digits, need no tidying by Python.
         if self._separator:
             tidy = pc.all(pc.ascii_is_alnum(column), skip_nulls=False).as_py()
@@ -91,7 +93,7 @@ class Table:
                 and pa.types.is_integer(column.type)
                 and not column.null_count
             )
-        if tidy and not others:
+        if tidy:
             return column.dictionary_encode().combine_chunks().indices.to_numpy()[self._kept]
         return self._filled(name).codes
 
